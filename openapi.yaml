@@ -118,7 +118,7 @@ paths:
     delete:
       operationId: deleteCluster
       summary: Forget a cluster
-      description: Refused while other clusters depend on it, or while members are alive and `force` is not set. It stops no machine.
+      description: Refused while other clusters depend on it, or while members are alive and `force` is not set. It is held for up to 50 s, until the members have missed three check-ins. It stops no machine.
       parameters:
         - $ref: "#/components/parameters/Force"
         - $ref: "#/components/parameters/Wait"
@@ -362,6 +362,7 @@ paths:
     post:
       operationId: resetCluster
       summary: End the formation, so that the next instances found an empty cluster
+      description: Refused while members are alive and `force` is not set. It is held for up to 50 s, until the members have missed three check-ins.
       parameters:
         - $ref: "#/components/parameters/Force"
       responses:
@@ -457,7 +458,7 @@ paths:
     post:
       operationId: restoreCluster
       summary: End the formation, so that the next instance founds one from a snapshot
-      description: Refused while the cluster has quorum, or muster cannot tell. A damaged snapshot is refused before anything changes.
+      description: Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until the members have missed three check-ins. A damaged snapshot is refused before anything changes.
       requestBody:
         required: true
         content:
@@ -796,7 +797,7 @@ components:
       additionalProperties: false
       required: [check, verdict, detail]
       properties:
-        check: {type: string, description: "`reach`, `tls`, `daemon`, `version` or `url`."}
+        check: {type: string, description: What was checked. docs/monitoring.md lists the checks.}
         verdict: {$ref: "#/components/schemas/Verdict"}
         member: {type: string}
         detail: {type: string}
@@ -861,8 +862,12 @@ components:
         reason: {type: string}
         failure_tolerance:
           type: integer
-          description: How many more voters can fail before quorum is lost. Absent for a group, and until the cluster has formed.
+          description: How many more voters can fail before quorum is lost, by the cluster's own member list. Absent for a group, and until the cluster has formed.
           x-go-type-skip-optional-pointer: false
+        findings:
+          type: array
+          description: What is wrong, and how to mend it. A fault keeps the cluster from being healthy; a warning does not.
+          items: {$ref: "#/components/schemas/Finding"}
         members:
           type: array
           items: {$ref: "#/components/schemas/ClusterMember"}
@@ -1039,6 +1044,7 @@ components:
       properties:
         snapshot: {type: string, description: A stored snapshot's id.}
         confirm: {type: string, description: The cluster's name again.}
+        force: {type: boolean, description: Go ahead although members that muster cannot reach still check in. It does not override a quorum that muster sees.}
     EventList:
       type: object
       additionalProperties: false

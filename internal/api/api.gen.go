@@ -259,8 +259,11 @@ type Cluster struct {
 	// Diff Only in the answer to a dry run. Unified diffs from the spec in force, with secrets masked; empty where nothing changes.
 	Diff *Diff `json:"diff,omitempty"`
 
-	// FailureTolerance How many more voters can fail before quorum is lost. Absent for a group, and until the cluster has formed.
+	// FailureTolerance How many more voters can fail before quorum is lost, by the cluster's own member list. Absent for a group, and until the cluster has formed.
 	FailureTolerance *int `json:"failure_tolerance,omitempty"`
+
+	// Findings What is wrong, and how to mend it. A fault keeps the cluster from being healthy; a warning does not.
+	Findings []Finding `json:"findings,omitempty,omitzero"`
 
 	// Formation Counts the cluster's lives.
 	Formation int `json:"formation"`
@@ -386,7 +389,7 @@ type Examination struct {
 
 // Finding defines model for Finding.
 type Finding struct {
-	// Check `reach`, `tls`, `daemon`, `version` or `url`.
+	// Check What was checked. docs/monitoring.md lists the checks.
 	Check  string `json:"check"`
 	Detail string `json:"detail"`
 	Member string `json:"member,omitempty,omitzero"`
@@ -494,6 +497,9 @@ type Rendered struct {
 type RestoreRequest struct {
 	// Confirm The cluster's name again.
 	Confirm string `json:"confirm"`
+
+	// Force Go ahead although members that muster cannot reach still check in. It does not override a quorum that muster sees.
+	Force bool `json:"force,omitempty,omitzero"`
 
 	// Snapshot A stored snapshot's id.
 	Snapshot string `json:"snapshot"`
@@ -841,7 +847,7 @@ type ClientInterface interface {
 
 	// DeleteCluster Forget a cluster
 	//
-	// Refused while other clusters depend on it, or while members are alive and `force` is not set. It stops no machine.
+	// Refused while other clusters depend on it, or while members are alive and `force` is not set. It is held for up to 50 s, until the members have missed three check-ins. It stops no machine.
 	//
 	// Corresponds with DELETE /v1/clusters/{name} (the `DeleteCluster` operationId).
 	DeleteCluster(ctx context.Context, name Name, params *DeleteClusterParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -984,12 +990,14 @@ type ClientInterface interface {
 
 	// ResetCluster End the formation, so that the next instances found an empty cluster
 	//
+	// Refused while members are alive and `force` is not set. It is held for up to 50 s, until the members have missed three check-ins.
+	//
 	// Corresponds with POST /v1/clusters/{name}/reset (the `ResetCluster` operationId).
 	ResetCluster(ctx context.Context, name Name, params *ResetClusterParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// RestoreClusterWithBody End the formation, so that the next instance founds one from a snapshot
 	//
-	// Refused while the cluster has quorum, or muster cannot tell. A damaged snapshot is refused before anything changes.
+	// Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until the members have missed three check-ins. A damaged snapshot is refused before anything changes.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -998,7 +1006,7 @@ type ClientInterface interface {
 
 	// RestoreCluster End the formation, so that the next instance founds one from a snapshot
 	//
-	// Refused while the cluster has quorum, or muster cannot tell. A damaged snapshot is refused before anything changes.
+	// Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until the members have missed three check-ins. A damaged snapshot is refused before anything changes.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1186,7 +1194,7 @@ func (c *Client) ListClusters(ctx context.Context, reqEditors ...RequestEditorFn
 
 // DeleteCluster Forget a cluster
 //
-// Refused while other clusters depend on it, or while members are alive and `force` is not set. It stops no machine.
+// Refused while other clusters depend on it, or while members are alive and `force` is not set. It is held for up to 50 s, until the members have missed three check-ins. It stops no machine.
 //
 // Corresponds with DELETE /v1/clusters/{name} (the `DeleteCluster` operationId).
 func (c *Client) DeleteCluster(ctx context.Context, name Name, params *DeleteClusterParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -1539,6 +1547,8 @@ func (c *Client) GetReady(ctx context.Context, name Name, params *GetReadyParams
 
 // ResetCluster End the formation, so that the next instances found an empty cluster
 //
+// Refused while members are alive and `force` is not set. It is held for up to 50 s, until the members have missed three check-ins.
+//
 // Corresponds with POST /v1/clusters/{name}/reset (the `ResetCluster` operationId).
 func (c *Client) ResetCluster(ctx context.Context, name Name, params *ResetClusterParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewResetClusterRequest(c.Server, name, params)
@@ -1554,7 +1564,7 @@ func (c *Client) ResetCluster(ctx context.Context, name Name, params *ResetClust
 
 // RestoreClusterWithBody End the formation, so that the next instance founds one from a snapshot
 //
-// Refused while the cluster has quorum, or muster cannot tell. A damaged snapshot is refused before anything changes.
+// Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until the members have missed three check-ins. A damaged snapshot is refused before anything changes.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1573,7 +1583,7 @@ func (c *Client) RestoreClusterWithBody(ctx context.Context, name Name, contentT
 
 // RestoreCluster End the formation, so that the next instance founds one from a snapshot
 //
-// Refused while the cluster has quorum, or muster cannot tell. A damaged snapshot is refused before anything changes.
+// Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until the members have missed three check-ins. A damaged snapshot is refused before anything changes.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -3613,7 +3623,7 @@ type ClientWithResponsesInterface interface {
 
 	// DeleteClusterWithResponse Forget a cluster
 	//
-	// Refused while other clusters depend on it, or while members are alive and `force` is not set. It stops no machine.
+	// Refused while other clusters depend on it, or while members are alive and `force` is not set. It is held for up to 50 s, until the members have missed three check-ins. It stops no machine.
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -3786,6 +3796,8 @@ type ClientWithResponsesInterface interface {
 
 	// ResetClusterWithResponse End the formation, so that the next instances found an empty cluster
 	//
+	// Refused while members are alive and `force` is not set. It is held for up to 50 s, until the members have missed three check-ins.
+	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /v1/clusters/{name}/reset (the `ResetCluster` operationId).
@@ -3793,7 +3805,7 @@ type ClientWithResponsesInterface interface {
 
 	// RestoreClusterWithBodyWithResponse End the formation, so that the next instance founds one from a snapshot
 	//
-	// Refused while the cluster has quorum, or muster cannot tell. A damaged snapshot is refused before anything changes.
+	// Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until the members have missed three check-ins. A damaged snapshot is refused before anything changes.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -3802,7 +3814,7 @@ type ClientWithResponsesInterface interface {
 
 	// RestoreClusterWithResponse End the formation, so that the next instance founds one from a snapshot
 	//
-	// Refused while the cluster has quorum, or muster cannot tell. A damaged snapshot is refused before anything changes.
+	// Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until the members have missed three check-ins. A damaged snapshot is refused before anything changes.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6996,7 +7008,7 @@ func (c *ClientWithResponses) ListClustersWithResponse(ctx context.Context, reqE
 
 // DeleteClusterWithResponse Forget a cluster
 //
-// Refused while other clusters depend on it, or while members are alive and `force` is not set. It stops no machine.
+// Refused while other clusters depend on it, or while members are alive and `force` is not set. It is held for up to 50 s, until the members have missed three check-ins. It stops no machine.
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -7295,6 +7307,8 @@ func (c *ClientWithResponses) GetReadyWithResponse(ctx context.Context, name Nam
 
 // ResetClusterWithResponse End the formation, so that the next instances found an empty cluster
 //
+// Refused while members are alive and `force` is not set. It is held for up to 50 s, until the members have missed three check-ins.
+//
 // Returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /v1/clusters/{name}/reset (the `ResetCluster` operationId).
@@ -7308,7 +7322,7 @@ func (c *ClientWithResponses) ResetClusterWithResponse(ctx context.Context, name
 
 // RestoreClusterWithBodyWithResponse End the formation, so that the next instance founds one from a snapshot
 //
-// Refused while the cluster has quorum, or muster cannot tell. A damaged snapshot is refused before anything changes.
+// Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until the members have missed three check-ins. A damaged snapshot is refused before anything changes.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -7323,7 +7337,7 @@ func (c *ClientWithResponses) RestoreClusterWithBodyWithResponse(ctx context.Con
 
 // RestoreClusterWithResponse End the formation, so that the next instance founds one from a snapshot
 //
-// Refused while the cluster has quorum, or muster cannot tell. A damaged snapshot is refused before anything changes.
+// Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until the members have missed three check-ins. A damaged snapshot is refused before anything changes.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
