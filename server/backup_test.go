@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -49,7 +50,18 @@ func TestBackupMovesThroughEveryStore(t *testing.T) {
 		h.boot("11", "/facts").is(http.StatusOK, facts)
 		h.send("127.0.0.1", "GET /v1/clusters/prod/events", "", reader).is(http.StatusOK, "from-backup")
 	}
-	h.member("12")
+	// A free seat may be that of a member which came after the backup, and has yet to check in.
+	h.boot("12", "/cloud-config?wait=0").is(http.StatusServiceUnavailable, "being rebuilt from its members' check-ins")
+	h.boot("13", "/checkin?seat=prod-1&index=1&formation="+h.formation("11")).is(http.StatusOK, "ok")
+	h.boot("13", "/facts").is(http.StatusOK, `"name":"prod-1"`)
+}
+
+// formation returns the token that a member was told.
+func (h *harness) formation(host string) string {
+	h.t.Helper()
+	var facts struct{ Token string }
+	h.must(json.Unmarshal([]byte(h.boot(host, "/facts").is(http.StatusOK).body), &facts))
+	return facts.Token
 }
 
 func TestUnfitBackupIsRefused(t *testing.T) {

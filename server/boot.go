@@ -35,7 +35,7 @@ func (h *handlers) bootRoutes(router chi.Router) {
 		"/start":        (*boot).start,
 		"/facts":        (*boot).facts,
 		"/ready":        (*boot).ready,
-		"/checkin":      (*boot).checkIn,
+		checkinRoute:    (*boot).checkIn,
 		"/snapshot":     (*boot).snapshot,
 	} {
 		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodHead} {
@@ -43,6 +43,9 @@ func (h *handlers) bootRoutes(router chi.Router) {
 				b, err := h.openBoot(w, r)
 				if err == nil {
 					err = h.serveOrPark(b, path, serve)
+				}
+				if errors.Is(err, errNoBootURL) && path == checkinRoute {
+					h.noteUnknownToken(w, r)
 				}
 				if err != nil {
 					h.refuse(w, bootError(path, err))

@@ -2,11 +2,25 @@ package server
 
 import (
 	"net/http"
+	"strings"
 	"time"
+
+	"github.com/go-chi/chi/v5"
 
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/render"
 )
+
+const checkinRoute = "/checkin"
+
+// noteUnknownToken keeps the source of a refused check-in that says it is a member's. Nothing else in it is believed.
+func (h *handlers) noteUnknownToken(w http.ResponseWriter, r *http.Request) {
+	name := chi.URLParam(r, "name")
+	form, err := readBootForm(w, r)
+	if err == nil && form.Formation != "" && r.Method != http.MethodHead && spec.IsHostname(name) {
+		h.steward.NoteUnknownToken(strings.Clone(name), form.Source)
+	}
+}
 
 func (b *boot) checkIn() (err error) {
 	var line, certificate string

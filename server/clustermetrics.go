@@ -72,7 +72,7 @@ func (m *readings) addMembers(s roster.Status) {
 	for state, count := range counts {
 		m.add(membersGauge, count, s.Spec.Name, state)
 	}
-	if tolerance := s.Tolerance(); tolerance != nil {
+	if tolerance := s.Tolerance; tolerance != nil {
 		m.add(toleranceGauge, float64(*tolerance), s.Spec.Name)
 	}
 }

@@ -103,7 +103,7 @@ func (h *handlers) RestoreCluster(w http.ResponseWriter, r *http.Request, name s
 			return badValue("confirm", "must be the cluster's name")
 		}
 		allowTransfer(w)
-		if err := cluster.Restore(r.Context(), wanted.Snapshot); err != nil {
+		if err := cluster.Restore(r.Context(), wanted.Snapshot, wanted.Force); err != nil {
 			return err
 		}
 		return writeStatus(w, r, cluster)

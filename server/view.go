@@ -27,7 +27,8 @@ func clusterView(r *http.Request, s roster.Status) api.Cluster {
 	}
 	return api.Cluster{
 		Name: s.Spec.Name, Spec: public(), Revision: s.Revision, Formation: s.Formation, ClusterID: s.ClusterID,
-		Phase: api.Phase(s.Phase), Reason: s.Reason, LastSnapshot: stamp(s.LastSnapshot), FailureTolerance: s.Tolerance(),
+		Phase: api.Phase(s.Phase), Reason: s.Reason, LastSnapshot: stamp(s.LastSnapshot), FailureTolerance: s.Tolerance,
+		Findings: views(s.Findings, findingView),
 		Members: views(s.Members, func(m roster.MemberStatus) api.ClusterMember {
 			return api.ClusterMember{
 				Name: m.Name, Index: m.Index, InstanceID: m.InstanceID, Address: m.Address.String(), Role: api.Role(m.Role),
@@ -50,6 +51,14 @@ func clusterView(r *http.Request, s roster.Status) api.Cluster {
 		}),
 		Leases: views(s.Leases, leaseView),
 	}
+}
+
+func findingView(f roster.Finding) api.Finding {
+	view := api.Finding{Check: f.Check, Verdict: api.VerdictWarning, Member: f.Member, Detail: f.Detail, Mend: f.Mend}
+	if f.Fault {
+		view.Verdict = api.VerdictFault
+	}
+	return view
 }
 
 func waiterView(w roster.WaiterStatus) api.Waiter {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,20 +21,13 @@ func doctorCommand() *cobra.Command {
 				Detail: fmt.Sprintf("this command is muster %s, and the server is %s", version.String(), report.Version),
 			})
 		}
-		var text strings.Builder
 		var faults int
 		for _, f := range report.Findings {
-			if f.Member != "" {
-				f.Detail = f.Member + ": " + f.Detail
-			}
-			if fmt.Fprintf(&text, "%-7s  %-7s  %s\n", f.Verdict, f.Check, f.Detail); f.Mend != "" {
-				fmt.Fprintf(&text, "%18sto mend: %s\n", "", f.Mend)
-			}
 			if f.Verdict == api.VerdictFault {
 				faults++
 			}
 		}
-		if err := printResult(s, report, text.String()); err != nil || faults == 0 {
+		if err := printResult(s, report, findingsText(report.Findings)); err != nil || faults == 0 {
 			return err
 		}
 		return fmt.Errorf("faults found in %s: %d", args[0], faults)

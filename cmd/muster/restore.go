@@ -38,6 +38,7 @@ func restoreCommand() *cobra.Command {
 	})
 	command.Flags().StringVar(&wanted.Snapshot, "snapshot", "", "a stored snapshot, or a local file to upload")
 	command.Flags().StringVar(&wanted.Confirm, "confirm", "", "the cluster's name again; on a terminal it is asked for")
+	command.Flags().BoolVar(&wanted.Force, "force", false, "go ahead although members that muster cannot reach still check in")
 	must(command.MarkFlagRequired("snapshot"))
 	return command
 }

@@ -72,6 +72,7 @@ func clusterText(c api.Cluster) string {
 		table("INDEX SEAT INSTANCE ADDRESS ROLE HEALTH VERSION NOTES", seatRows(c)),
 		table("WAITING ADDRESS FOR REASON", waiting),
 		table("LEASED REASON FOR HOLDER", leases),
+		findingsText(c.Findings),
 	}
 	for _, k := range c.Keys {
 		if !k.Written {
@@ -85,6 +86,19 @@ func clusterText(c api.Cluster) string {
 		sections = append(sections, bootTokenTable(c))
 	}
 	return strings.Join(slices.DeleteFunc(sections, func(text string) bool { return text == "" }), "\n")
+}
+
+func findingsText(findings []api.Finding) string {
+	var text strings.Builder
+	for _, f := range findings {
+		if f.Member != "" {
+			f.Detail = f.Member + ": " + f.Detail
+		}
+		if fmt.Fprintf(&text, "%-7s  %-7s  %s\n", f.Verdict, f.Check, f.Detail); f.Mend != "" {
+			fmt.Fprintf(&text, "%18sto mend: %s\n", "", f.Mend)
+		}
+	}
+	return text.String()
 }
 
 func seatRows(c api.Cluster) [][]string {

@@ -3,9 +3,11 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"net/netip"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/muster-boot/muster/internal/roster"
@@ -49,6 +51,9 @@ func ProbeAll(ctx context.Context, addresses []netip.Addr, probe func(context.Co
 	}
 	return probes
 }
+
+// IsClosed reports whether a dial failed because the host itself said that nothing listens there.
+func IsClosed(err error) bool { return errors.Is(err, syscall.ECONNREFUSED) }
 
 // OneLine makes a member's error fit for a reason, which consoles and logs show.
 func OneLine(err error) string {

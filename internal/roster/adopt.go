@@ -14,12 +14,22 @@ import (
 
 // search is what this leader knows of a cluster that may be running although the store has no formation.
 type search struct {
-	leads    map[netip.Addr]Request // the latest check-in from each address
-	members  []Listed               // as the cluster that was found lists them
-	running  []Probe                // of every daemon that is there, and not of a past formation
-	quorum   bool                   // some cluster that is not a past formation passed a linearizable read
-	doubt    string                 // why muster cannot tell whether one would
-	obstacle string                 // why nothing is adopted yet
+	leads    map[netip.Addr]lead // the latest check-in from each address
+	members  []Listed            // as the cluster that was found lists them
+	running  []Probe             // of every daemon that is there, and not of a past formation
+	quorum   bool                // some cluster that is not a past formation passed a linearizable read
+	doubt    string              // why muster cannot tell whether one would
+	taken    string              // which other declared cluster was found in its place
+	obstacle string              // why nothing is adopted yet
+}
+
+type lead struct {
+	Request
+	heard contact
+}
+
+func (s *search) addresses() []netip.Addr {
+	return slices.SortedFunc(maps.Keys(s.leads), netip.Addr.Compare)
 }
 
 // seeking reports whether a running cluster would be adopted.
@@ -28,18 +38,23 @@ func (r *Roster) seeking() bool { return r.raft() && !r.founded() && r.head.Form
 // seek adds to a look the `adopt` addresses and those that have checked in. Nothing else is dialled until a cluster lists it.
 func (r *Roster) seek(look *Look) {
 	look.Seeking = true
-	for _, address := range slices.SortedFunc(maps.Keys(r.search.leads), netip.Addr.Compare) {
+	for _, address := range r.search.addresses() {
 		if r.spec.MayDial(address) {
 			look.add(address, reach{})
 		}
 	}
-	for _, e := range r.spec.Adopt {
+	for _, e := range r.unusedAdopt() {
 		for _, address := range r.addressesOf(e) {
 			if !slices.Contains(look.Addresses, address) {
 				look.add(address, reach{spec.Ports{Client: e.Port}, e.Name})
 			}
 		}
 	}
+}
+
+// unusedAdopt returns the `adopt` addresses that may still be adopted. An adoption binds to one cluster, once.
+func (r *Roster) unusedAdopt() []spec.Endpoint {
+	return slices.DeleteFunc(slices.Clone(r.spec.Adopt), func(e spec.Endpoint) bool { return slices.Contains(r.head.AdoptUsed, e) })
 }
 
 func (r *Roster) isPast(probe Probe) bool {
@@ -62,17 +77,24 @@ func (r *Roster) formationOf(probe Probe) (f formation, known bool) {
 
 // adoptIfFound is Step for a cluster with no formation. It changes only the roster, never the cluster.
 func (r *Roster) adoptIfFound(look Look, probes map[netip.Addr]Probe, now time.Time) {
-	maps.DeleteFunc(r.search.leads, func(_ netip.Addr, q Request) bool { return now.Sub(q.Arrived) > checkinLife })
+	maps.DeleteFunc(r.search.leads, func(_ netip.Addr, l lead) bool { return !r.recent(l.heard, now) })
 	r.search = search{leads: r.search.leads}
 	probes = r.byLeader(probes)
+	var candidates []netip.Addr
 	for _, address := range look.Addresses {
-		if probe := probes[address]; (probe.Answers || probe.Complaint != "") && !r.isPast(probe) {
+		probe := probes[address]
+		if owner := r.owner(&look, address, probe); owner != "" && !r.isPast(probe) {
+			r.search.taken = fmt.Sprintf("the cluster at %s is already cluster %s of this service, and must not have two names", address, owner)
+			continue
+		}
+		candidates = append(candidates, address)
+		if (probe.Answers || probe.Complaint != "") && !r.isPast(probe) {
 			r.search.running = append(r.search.running, probe)
 		}
 	}
-	witness, obstacle := r.findWitness(look.Addresses, probes)
+	witness, obstacle := r.findWitness(candidates, probes)
 	if witness == nil {
-		r.search.obstacle = obstacle
+		r.search.obstacle = cmp.Or(obstacle, r.search.taken)
 		return
 	}
 	r.search.members = witness.Members
@@ -98,10 +120,10 @@ func (r *Roster) adoptIfFound(look Look, probes map[netip.Addr]Probe, now time.T
 	}
 	for _, address := range look.Addresses {
 		if q, heard := r.search.leads[address]; heard {
-			r.reclaim(&q, now)
+			r.reclaim(&q.Request, now)
 		}
 	}
-	r.search, r.sight = search{}, sight{} // the next look is at the members themselves
+	r.search, r.sight, r.strays = search{}, sight{}, strays{} // the next look is at the members themselves
 }
 
 // takeUp makes a formation that is running already the current one. Nobody hears `new` in it.
@@ -175,19 +197,17 @@ func (r *Roster) adoptionObstacle(now time.Time) string {
 
 // untilHeard is what is left of found_after. Nobody can check in while muster is away, so each leader waits all of it.
 func (r *Roster) untilHeard(now time.Time) time.Duration {
-	return remaining(time.Duration(*r.spec.FoundAfter), cmp.Or(r.listening, now), now)
-}
-
-// remaining rounds up to whole seconds.
-func remaining(wait time.Duration, since, now time.Time) time.Duration {
-	left := wait - max(now.Sub(since), 0)
-	return max(left+time.Second-1, 0).Truncate(time.Second)
+	return r.remaining(time.Duration(*r.spec.FoundAfter), 0, now)
 }
 
 func (r *Roster) awaitsAdoption() *Refusal {
 	var where []string
-	for _, e := range r.spec.Adopt {
+	for _, e := range r.unusedAdopt() {
 		where = append(where, e.String())
+	}
+	if where == nil {
+		return notYet("`adopt` is set, so muster founds nothing: %s", cmp.Or(r.search.obstacle,
+			"its addresses were those of a past formation, and are not adopted again; take `adopt` out of the spec, or give other addresses"))
 	}
 	return notYet("`adopt` is set, so muster founds nothing: %s", cmp.Or(r.search.obstacle,
 		fmt.Sprintf("no member answers at %s; check the addresses, `networks`, `ports` and `tls`", some(where))))
@@ -224,7 +244,6 @@ func (r *Roster) seatListed(l Listed, now time.Time) *seat {
 	if s != nil {
 		who := instance{Address: address, Source: address, Name: name, Seated: now, Adopted: true, Reach: how}
 		r.install(s, member{instance: who, MemberID: l.ID, NodeName: r.nodeName(l), Role: Voter, Started: true})
-		r.disinherit(l.ID)
 	}
 	return s
 }

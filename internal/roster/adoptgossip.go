@@ -54,22 +54,6 @@ func (r *Roster) joinPool(witness *Probe) {
 	}
 	f := &r.head.Formation
 	f.ClusterID, f.GossipKey = hexDigest(f.Token)[:16], witness.Pool.Key
-	r.inherit(witness.Members)
-}
-
-// inherit keeps members that muster admitted, and has forgotten, from being removed as trespassers.
-func (r *Roster) inherit(members []Listed) {
-	r.head.Inherited, r.dirty[headKey] = nil, true
-	for _, l := range members {
-		r.head.Inherited = append(r.head.Inherited, l.ID)
-	}
-}
-
-func (r *Roster) disinherit(id string) {
-	if at := slices.Index(r.head.Inherited, id); at >= 0 {
-		r.head.Inherited = slices.Delete(r.head.Inherited, at, at+1)
-		r.dirty[headKey] = true
-	}
 }
 
 // seatName is the member's own name, less the ending that muster gave it.

@@ -5,6 +5,7 @@ import "time"
 // Ask answers a request for a config or for /start: it seats the instance if need be, and on /start admits it.
 // Asking again is always harmless, and is how a waiter makes progress.
 func (r *Roster) Ask(q Request, now time.Time) (Facts, *Refusal) {
+	r.noteCall(now)
 	s, who, no := r.identify(&q)
 	if no != nil {
 		return Facts{}, no
@@ -50,6 +51,9 @@ func (r *Roster) answer(s *seat, who *instance, q *Request, now time.Time) Facts
 	if q.Start {
 		s.watch.told = now
 	}
+	if r.admits(q) {
+		s.watch.contact = r.contactNow(now)
+	}
 	if !q.Start && who.Revision != r.head.Revision {
 		r.edit(s, func() { who.Revision = r.head.Revision })
 	}
@@ -94,7 +98,7 @@ func (r *Roster) admit(s *seat, who *instance, w *waiter, now time.Time) *Refusa
 	case r.head.Intent != nil:
 		return notYet("%s", r.progress())
 	}
-	if no := r.checkVersion(w.Version); no != nil {
+	if no := r.mayRunBeside(w.Version); no != nil {
 		return no
 	}
 	if !s.Member.Started && r.gossips() && !r.sight.quorum {
@@ -109,6 +113,9 @@ func (r *Roster) admit(s *seat, who *instance, w *waiter, now time.Time) *Refusa
 	if !w.Arrived.After(s.watch.told) {
 		return notYet("%s has been told to start since this request was made", s.Name)
 	}
+	if no := r.mayJoin(w.Version); no != nil {
+		return no
+	}
 	// An empty folder under the old member ID would forget its votes, so the instance succeeds itself.
 	r.propose(s, *who, now)
 	r.emit(now, "wiped", s.Name, "%s (%s) has lost its data; it will be removed and added again", s.Name, who)
@@ -117,7 +124,7 @@ func (r *Roster) admit(s *seat, who *instance, w *waiter, now time.Time) *Refusa
 
 // queue keeps a newcomer waiting for Step to add it.
 func (r *Roster) queue(s *seat, w *waiter, now time.Time) *Refusal {
-	if no := r.checkVersion(w.Version); no != nil {
+	if no := r.mayJoin(w.Version); no != nil {
 		if !r.changing(s) {
 			r.unseat(s, expired, no.Reason, now)
 			r.survey()

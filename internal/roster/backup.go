@@ -1,12 +1,21 @@
 package roster
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // ComeFromBackup takes note that the roster may be out of date. A cluster that had not formed by then may have since,
 // so nobody hears `new`, not even its founders, until it is seen with quorum or is reset.
 func (r *Roster) ComeFromBackup(now time.Time) {
 	r.emit(now, "from-backup", "", "muster's store was restored from a backup; what happened after that backup is forgotten")
-	r.head.Outdated, r.dirty[headKey] = true, true
+	r.head.Outdated, r.head.MayBeCopy, r.dirty[headKey] = true, true, true
+	r.head.Regathering = !r.raft() && r.founded()
+	// A learner at one of these URLs may be a later one, which was added on purpose.
+	r.head.Unsettled = nil
+	if in := r.head.Intent; in != nil && in.Kind == Add {
+		r.head.Intent = nil
+	}
 	for _, s := range r.seats {
 		if s.awaitsReplacement() {
 			// It may have ended since, and would cost a healthy member its seat.
@@ -23,6 +32,24 @@ func (r *Roster) ComeFromBackup(now time.Time) {
 		r.emit(now, "held", "", "%s", r.held().Reason)
 	}
 }
+
+// takeCharge ends the doubt whether this service is a copy.
+func (r *Roster) takeCharge(now time.Time) {
+	if r.head.MayBeCopy {
+		r.head.MayBeCopy, r.dirty[headKey] = false, true
+		r.emit(now, "in-charge", "", "this service is the one in use, and looks after the cluster again")
+	}
+}
+
+// operatorTakesCharge takes a command for proof of that, where muster booted no member and so none would ever check in.
+func (r *Roster) operatorTakesCharge(now time.Time) {
+	if r.head.MayBeCopy && !slices.ContainsFunc(r.seats, func(s *seat) bool { return s.Member != nil && !s.Member.Adopted }) {
+		r.takeCharge(now)
+	}
+}
+
+// MayBeCopy reports whether the cluster must be left alone, because another service may be looking after it.
+func (r *Roster) MayBeCopy() bool { return r.head.MayBeCopy }
 
 // heldForBackup tells that hold from one that an instance caused, which has its address.
 func (r *Roster) heldForBackup() bool { return r.head.Hold != nil && !r.head.Hold.Address.IsValid() }

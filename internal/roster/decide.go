@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -104,31 +103,35 @@ func (r *Roster) decide(now time.Time) *Action {
 // mendLearners finishes the join that is under way, one way or the other.
 func (r *Roster) mendLearners() *Action {
 	for _, l := range r.sight.strangers {
-		if l.Learner && slices.ContainsFunc(r.head.Unsettled, l.has) && r.majorityWithout(l.ID, false) {
+		if l.Learner && slices.ContainsFunc(r.head.Unsettled, l.has) && r.mayRemove(l.ID) == nil {
 			return r.intend(Action{Kind: Remove, MemberID: l.ID}, -1, "a learner that was added late")
 		}
 	}
-	switch s := r.learner(); {
+	s := r.learner()
+	switch {
 	case s == nil:
 		return nil
 	case s.Member.Retiring || r.forfeit(s) || s.watch.learning >= time.Duration(r.spec.JoinTimeout):
 		return r.remove(s)
-	case s.watch.healthy && r.gossips():
-		r.blocker = fmt.Sprintf("%s is running, and has yet to be promoted by autopilot", s.Name)
-		return nil
-	case s.watch.healthy && r.voters() > 1 && r.countServing() <= (r.voters()+1)/2:
-		// Quorum would hang on the learner, and no probe shows that it reaches the leader. Waiting costs no margin.
-		r.blocker = fmt.Sprintf("%s is not promoted while quorum would depend on it: %s", s.Name, r.unsoundness())
-		if at := slices.IndexFunc(r.seats, func(s *seat) bool { return s.Member != nil && r.forfeit(s) }); at >= 0 {
-			return r.remove(r.seats[at])
+	case r.gossips():
+		if s.watch.healthy {
+			r.blocker = fmt.Sprintf("%s is running, and has yet to be promoted by autopilot", s.Name)
 		}
 		return nil
-	case s.watch.healthy:
-		// etcd would promote a learner that caught up and then died, so it must have answered this very look.
+	}
+	no := r.mayPromote(s)
+	if no == nil {
 		return r.intend(Action{Kind: Promote, MemberID: s.Member.MemberID}, s.Index, s.Name)
-	default:
+	}
+	if !s.watch.healthy {
 		return nil
 	}
+	// Removing a dead voter gives back the margin that the promotion waits for.
+	r.blocker = no.Reason
+	if at := slices.IndexFunc(r.seats, func(s *seat) bool { return s.Member != nil && r.forfeit(s) }); at >= 0 {
+		return r.remove(r.seats[at])
+	}
+	return nil
 }
 
 func (r *Roster) learner() *seat {
@@ -161,7 +164,7 @@ func (r *Roster) shrink() *Action {
 // grow serves the first newcomer in the queue. It always removes before it adds: etcd adds nothing while a voter is down.
 func (r *Roster) grow(now time.Time) *Action {
 	next, w := r.nextToJoin(now)
-	if next == nil || !r.fresh(w.Mark, now) || !compatible(r.sight.version, w.Version) {
+	if next == nil || !r.fresh(w.Mark, now) || r.mayJoin(w.Version) != nil {
 		return nil
 	}
 	if s := r.learner(); s != nil {
@@ -226,85 +229,13 @@ func (r *Roster) unsoundness() string {
 	return ""
 }
 
-func (r *Roster) strangerReason(l Listed) string {
-	if r.trespasses(l) {
-		return fmt.Sprintf("the former member %s (%s) has joined again by itself, and is to be removed", l.ID, strings.Join(l.PeerURLs, ","))
-	}
-	if l.Started && !l.Learner {
-		return fmt.Sprintf("the cluster lists member %s (%s), which muster cannot probe: it must have an address of its own, inside `networks`", l.ID, strings.Join(l.PeerURLs, ","))
-	}
-	return fmt.Sprintf("the cluster lists member %s (%s), which muster did not add and cannot vouch for; start it, or run `%s %s`",
-		l.ID, strings.Join(l.PeerURLs, ","), r.spec.Traits().RemoveCommand, l.ID)
-}
-
-// majorityWithout reports whether most of the voters that would remain passed this look, should every Doubt end for the worse.
-// etcd's own guard misses a member that has silently vanished.
-func (r *Roster) majorityWithout(memberID string, leasedAreDown bool) bool {
-	remain, healthy := 0, 0
-	for _, l := range r.sight.members {
-		if !l.Learner && l.ID != memberID {
-			remain++
-		}
-	}
-	sound := slices.ContainsFunc(r.seats, func(s *seat) bool { return s.Member != nil && s.Member.MemberID == memberID && s.watch.healthy })
-	for _, l := range r.sight.strangers {
-		switch {
-		case l.ID == memberID:
-		case l.Learner && r.gossips():
-			remain++ // autopilot may promote any learner at any moment
-		case !sound && slices.Contains(r.sight.servingTrespassers, l.ID):
-			healthy++ // they are about to go, so no healthy member is given up on their strength
-		}
-	}
-	for _, s := range r.seats {
-		m := s.Member
-		switch up := s.watch.healthy && (s.Lease == nil || !leasedAreDown); {
-		case m == nil || m.MemberID == memberID:
-		case m.Role == Learner && (m.Doubt != "" || r.gossips()) && (!up || m.Awaited): // one that is not listed has yet to reach the leader
-			remain++
-		case m.Role == Voter && m.Doubt == Remove && up:
-			remain--
-		case m.Role == Voter && up:
-			healthy++
-		}
-	}
-	return healthy > remain/2
-}
-
-// removalObstacle says why removing the member would put quorum at risk, or returns "".
-func (r *Roster) removalObstacle(s *seat) string {
-	switch {
-	case s.Member.Awaited:
-		return ""
-	case r.gossips() && s.Member.Role == Learner && r.dead(s):
-		return "" // it has no vote, and it and a trespassing learner would otherwise each wait for the other to go
-	case len(r.sight.members) == 1 || (s.Member.Role == Voter && r.voters() == 1):
-		return fmt.Sprintf("%s is the last voter; use `muster reset` or `muster delete`", s.Name)
-	case r.majorityWithout(s.Member.MemberID, s.watch.healthy && s.Member.Role == Voter):
-		return ""
-	case r.doubtBeside(s) != "":
-		return fmt.Sprintf("removing %s could cost quorum: %s", s.Name, r.doubtBeside(s))
-	default:
-		return fmt.Sprintf("without %s, too few of the voters that remain would be healthy and free of a lease to keep quorum", s.Name)
-	}
-}
-
-func (r *Roster) voters() (count int) {
-	for _, l := range r.sight.members {
-		if !l.Learner {
-			count++
-		}
-	}
-	return count
-}
-
 func (r *Roster) remove(s *seat) *Action {
 	if s.Member.Awaited {
-		r.release(s, r.sight.seen) // should it join after all, it trespasses
+		r.release(s, r.uptime.last) // should it join after all, it trespasses
 		return nil
 	}
-	if obstacle := r.removalObstacle(s); obstacle != "" {
-		r.blocker = obstacle
+	if no := r.mayRemove(s.Member.MemberID); no != nil {
+		r.blocker = no.Reason
 		return nil
 	}
 	if r.gossips() {
@@ -320,6 +251,9 @@ func (r *Roster) remove(s *seat) *Action {
 		if m := other.Member; other != s && m != nil && m.Role == Voter && other.watch.healthy && (heir == nil || heir.Retiring) {
 			heir = m
 		}
+	}
+	if heir == nil {
+		return nil
 	}
 	return &Action{Kind: MoveLeader, MemberID: heir.MemberID, Via: s.Member.Address}
 }

@@ -1,9 +1,6 @@
 package roster
 
-import (
-	"fmt"
-	"time"
-)
+import "time"
 
 // doubtLife is for how long a call of unknown outcome is expected to be applied after all, in time watched with quorum.
 // etcd cannot cancel a proposal, nor say that one is lost. With a leader it commits within seconds, or never.
@@ -29,14 +26,4 @@ func (r *Roster) outwaitDoubt(s *seat, elapsed time.Duration) {
 	if s.watch.doubted += elapsed; s.watch.doubted > doubtLife {
 		r.edit(s, func() { s.Member.Doubt = "" })
 	}
-}
-
-// doubtBeside says which call on another member may yet change the voters, or returns "".
-func (r *Roster) doubtBeside(s *seat) string {
-	for _, other := range r.seats {
-		if m := other.Member; other != s && m != nil && (m.Doubt == Remove || (m.Doubt == Promote && m.Role == Learner)) {
-			return fmt.Sprintf("the call %q on %s had no answer, and for about a minute may still be applied", m.Doubt, other.Name)
-		}
-	}
-	return ""
 }

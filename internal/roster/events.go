@@ -45,6 +45,15 @@ func (r *Roster) emitOnce(now time.Time, kind, member, format string, args ...an
 	}
 }
 
+func (r *Roster) eventsWithinHour(kind string, now time.Time) (count int) {
+	for _, e := range r.events {
+		if e.Type == kind && now.Sub(e.Time) < time.Hour {
+			count++
+		}
+	}
+	return count
+}
+
 // LastEvent returns the sequence number of the latest event.
 func (r *Roster) LastEvent() int64 {
 	if len(r.events) == 0 {

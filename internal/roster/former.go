@@ -35,12 +35,15 @@ type former struct {
 	Revision  int       `json:"revision,omitempty"`
 	Formation int       `json:"formation"`
 	Why       departure `json:"why"`
+	// MemberID is the one that left the cluster with it, if any.
+	MemberID string `json:"member_id,omitempty"`
 }
 
 type formers struct {
-	list   []*former // the oldest first, with serials that leave no gap
-	byDisk map[string]*former
-	byID   map[string]*former
+	list       []*former // the oldest first, with serials that leave no gap
+	byDisk     map[string]*former
+	byID       map[string]*former
+	byMemberID map[string]*former
 }
 
 func (f *formers) add(one *former) {
@@ -49,10 +52,17 @@ func (f *formers) add(one *former) {
 	if one.Disk != "" {
 		f.byDisk[one.Disk] = one
 	}
+	if one.MemberID != "" {
+		f.byMemberID[one.MemberID] = one
+	}
 }
 
 func (r *Roster) remember(who *instance, index int, why departure) {
-	one := &former{1, who.id(), who.Disk, index, who.Revision, r.head.Formation.Number, why}
+	r.rememberMember(&member{instance: *who}, index, why)
+}
+
+func (r *Roster) rememberMember(who *member, index int, why departure) {
+	one := &former{1, who.id(), who.Disk, index, who.Revision, r.head.Formation.Number, why, who.MemberID}
 	if r.byDisk[who.Disk] != nil {
 		one.Disk = "" // the same disk still has a seat, and must not be turned away
 	}
@@ -67,6 +77,7 @@ func (r *Roster) remember(who *instance, index int, why departure) {
 		all.list = all.list[1:]
 		forget(all.byID, oldest.ID, oldest)
 		forget(all.byDisk, oldest.Disk, oldest)
+		forget(all.byMemberID, oldest.MemberID, oldest)
 		r.dirty[numberedKey(formerPrefix, oldest.Serial)] = true
 	}
 }

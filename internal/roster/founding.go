@@ -17,11 +17,14 @@ type hold struct {
 
 // noteStray takes a sign of life from a cluster that muster did not found, or has forgotten.
 func (r *Roster) noteStray(q *Request, now time.Time) {
+	r.strays.heard, r.strays.address = r.contactNow(now), q.Address
+	if _, probed := r.search.leads[q.Address]; !probed && !q.Start {
+		r.strays.unprobed = new(r.strays.heard)
+	}
 	if r.head.Formation.QuorumSeen || r.Restoring() != nil {
 		r.emitOnce(now, "stray", "", "the instance at %s belongs to a formation that muster does not know; it was left alone", q.Address)
 		return
 	}
-	r.strayHeard = now
 	if r.head.Hold == nil || r.heldForBackup() {
 		r.head.Hold = &hold{Address: q.Address}
 		r.dirty[headKey] = true
@@ -40,12 +43,11 @@ func (r *Roster) held() *Refusal {
 	if r.heldForBackup() {
 		return r.backupHold()
 	}
-	mend := "put the store back from a backup"
-	if !r.founded() {
-		mend = "wait for muster to find and adopt it"
+	mend := "wait for muster to find and adopt it, or if that cluster is gone run `muster reset " + r.spec.Name + "`"
+	if r.founded() {
+		mend = "destroy the founders and run `muster reset " + r.spec.Name + "`, after which it is adopted if it still checks in"
 	}
-	return notYet("founding is held: the instance at %s belongs to a formation that muster does not know, so the cluster may be running already; "+
-		"%s, or if that cluster is gone run `muster reset %s`", r.head.Hold.Address, mend, r.spec.Name)
+	return notYet("founding is held: the instance at %s belongs to a formation that muster does not know, so the cluster may be running already; %s", r.head.Hold.Address, mend)
 }
 
 // foundingObstacle says why the founders cannot be fixed now, and otherwise returns them.
@@ -78,6 +80,9 @@ func (r *Roster) foundingObstacle(now time.Time) ([]*waiter, *Refusal) {
 	}
 	if left := r.untilHeard(now); left > 0 {
 		return nil, notYet("%d of %d founders have arrived; founding waits %s more (found_after) in case a running cluster checks in", want, want, left)
+	}
+	if no := r.unknownTokenObstacle(now); no != nil {
+		return nil, no
 	}
 	return founders, nil
 }
@@ -144,8 +149,8 @@ func (r *Roster) admitFounder(s *seat, w *waiter) *Refusal {
 		return nil
 	}
 	for _, other := range r.seats {
-		if theirs := other.Member.Version; other != s && !compatible(theirs, w.Version) && !compatible(w.Version, theirs) {
-			return notYet("version: founder %s runs %s, and %s is more than one minor version from it", other.Name, theirs, w.Version)
+		if mismatch := r.founderMismatch(other, w.Version); other != s && mismatch != "" {
+			return notYet("version: %s", mismatch)
 		}
 	}
 	r.edit(s, func() { m.Version = w.Version })

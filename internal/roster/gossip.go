@@ -114,17 +114,21 @@ func (g Gossip) masked() Gossip {
 	return g
 }
 
-// attribute gives each probe the cluster ID that its daemon cannot: this formation's if it is the seat's own member.
-// One that will not say who it is might be, so it keeps its seat, but it is no witness.
+// attribute gives each probe the cluster ID that its daemon cannot: this formation's, if it is one of its servers.
+// One at a member's address that will not say who it is might be, so it keeps its seat, but it is no witness.
 func (r *Roster) attribute(probes map[netip.Addr]Probe) map[netip.Addr]Probe {
 	if !r.gossips() {
 		return probes
 	}
-	ours := cmp.Or(r.head.Formation.ClusterID, hexDigest(r.head.Formation.Token)[:16])
+	f := r.head.Formation
+	ours := cmp.Or(f.ClusterID, hexDigest(f.Token)[:16])
 	attributed := make(map[netip.Addr]Probe, len(probes))
 	for address, probe := range probes {
 		s := r.byAddress[address]
-		if s != nil && s.memberAt(address) && probe.Answers && (probe.MemberID == "" || probe.MemberID == s.Member.MemberID || r.vouches(s)) {
+		inSeat := s != nil && s.memberAt(address) && (probe.MemberID == "" || r.vouches(s))
+		known := strings.HasPrefix(probe.MemberID, issuedPrefix(f.Token)) ||
+			slices.ContainsFunc(r.seats, func(s *seat) bool { return s.Member != nil && s.Member.MemberID == probe.MemberID })
+		if probe.Answers && (inSeat || known) {
 			probe.ClusterID = ours
 		}
 		attributed[address] = probe
@@ -140,21 +144,48 @@ func (r *Roster) letJoin(s *seat, now time.Time) {
 	r.emit(now, "added", s.Name, "%s (%s) may join as a learner", s.Name, &who)
 }
 
-// trespasses reports whether an entry with no seat is one that muster once admitted. Nothing keeps a removed server
-// that still has the gossip key from joining again, so muster removes it again.
+// trespasses reports whether an entry with no seat is one that muster has on record as gone, or never admitted. Nothing keeps
+// a removed server that still has the gossip key from joining again, so muster removes it again.
+// That muster does not know an ID proves nothing: the store may have come from a backup.
 func (r *Roster) trespasses(l Listed) bool {
-	return r.gossips() && strings.HasPrefix(l.ID, issuedPrefix(r.head.Formation.Token)) && !slices.Contains(r.head.Inherited, l.ID)
+	token := r.head.Formation.Token
+	if !r.gossips() || !strings.HasPrefix(l.ID, issuedPrefix(token)) {
+		return false
+	}
+	return r.formers.byMemberID[l.ID] != nil || l.ID == newNode(token, &instance{Address: l.address()}, 0).NodeID
+}
+
+// address is where a server that gossips is listed, or the zero address.
+func (l Listed) address() netip.Addr {
+	if peers := endpoints(l.PeerURLs); len(peers) == 1 {
+		return peers[0].Address
+	}
+	return netip.Addr{}
+}
+
+// hasNoVoteToLose reports whether the member is a learner that autopilot cannot promote, because it is not running.
+// Each of two such learners counts against the margin, so they would otherwise wait for each other to go.
+func (r *Roster) hasNoVoteToLose(id string) bool {
+	if !r.gossips() {
+		return false
+	}
+	for _, s := range r.seats {
+		if m := s.Member; m != nil && m.MemberID == id {
+			return m.Awaited || (m.Role == Learner && r.dead(s))
+		}
+	}
+	return slices.ContainsFunc(r.sight.strangers, func(l Listed) bool {
+		probe, probed := r.sight.probes[r.trespasserAt(l)]
+		elsewhere := !probe.Answers || (probe.MemberID != "" && probe.MemberID != id)
+		return l.ID == id && l.Learner && probed && elsewhere
+	})
 }
 
 // removeTrespasser takes those that do not serve first, as quorum may rest on the others.
 func (r *Roster) removeTrespasser() *Action {
 	for _, serving := range []bool{false, true} {
 		for _, l := range r.sight.strangers {
-			if !r.trespasses(l) || slices.Contains(r.sight.servingTrespassers, l.ID) != serving {
-				continue
-			}
-			// A learner that is down has no vote to lose, and two of them would each wait for the other to go.
-			if slices.Contains(r.sight.silentTrespassers, l.ID) || r.majorityWithout(l.ID, true) {
+			if r.trespasses(l) && r.votes(l) == serving && r.mayRemove(l.ID) == nil {
 				return r.intend(Action{Kind: Remove, MemberID: l.ID, Leaver: r.trespasserAt(l)}, -1, "a former member that came back")
 			}
 		}
@@ -170,13 +201,8 @@ func (r *Roster) removeTrespasser() *Action {
 
 // trespasserAt returns where a trespasser is, if muster may call that address.
 func (r *Roster) trespasserAt(l Listed) netip.Addr {
-	if !r.trespasses(l) || len(l.PeerURLs) != 1 {
-		return netip.Addr{}
-	}
-	_, hostPort, _ := strings.Cut(l.PeerURLs[0], "://")
-	endpoint, err := netip.ParseAddrPort(hostPort)
-	if at := endpoint.Addr(); err == nil && r.checkAddress(&Request{Source: at, Address: at}) == nil {
-		return at
+	if r.trespasses(l) && r.spec.MayDial(l.address()) {
+		return l.address()
 	}
 	return netip.Addr{}
 }
@@ -191,17 +217,11 @@ func (r *Roster) withTrespassers(addresses []netip.Addr) []netip.Addr {
 	return addresses
 }
 
-// watchTrespassers counts those that vote and serve. Were they taken for down, one of them beside a dead member
-// would keep both from ever being removed.
-func (r *Roster) watchTrespassers(probes map[netip.Addr]Probe) {
-	for _, l := range r.sight.strangers {
-		switch probe, probed := probes[r.trespasserAt(l)]; {
-		case !l.Learner && probe.Serves && probe.MemberID == l.ID:
-			r.sight.servingTrespassers = append(r.sight.servingTrespassers, l.ID)
-		case l.Learner && probed && (!probe.Answers || (probe.MemberID != "" && probe.MemberID != l.ID)):
-			r.sight.silentTrespassers = append(r.sight.silentTrespassers, l.ID)
-		}
-	}
+// votes reports whether a member with no seat is a voter that serves. Were a trespasser always taken for down,
+// one of them beside a dead member would keep both from ever being removed.
+func (r *Roster) votes(l Listed) bool {
+	probe := r.sight.probes[r.trespasserAt(l)]
+	return !l.Learner && probe.Serves && probe.MemberID == l.ID
 }
 
 // dismiss is the removal of a member whose quorum check has passed. One that runs is asked to leave, as it would

@@ -6,29 +6,39 @@ import (
 	"time"
 )
 
+const (
+	// lateCheckin is one missed check-in. An outage shows by then, before the first member has missed three.
+	lateCheckin = 25 * time.Second
+	// massSilence is for how long most members keep their seats although other instances reach muster and they do not.
+	massSilence = 5 * time.Minute
+)
+
+// silence tells the death of a group's members from muster's being unable to hear them.
+type silence struct {
+	// blind is set while no member may be taken for dead.
+	blind          bool
+	quiet, members int
+
+	// All in uptime.
+	lastCall   time.Duration // of any instance
+	reachedFor time.Duration // with most members quiet, while other instances called
+	blindUntil time.Duration
+}
+
 // watchGroup is Step for a group, whose membership is the roster itself and needs no quorum.
 func (r *Roster) watchGroup(probes map[netip.Addr]Probe, elapsed time.Duration, now time.Time) {
-	healthy := 0
+	r.silence.quiet, r.silence.members = 0, 0
 	for _, s := range r.seats {
-		if s.Member == nil {
-			continue
-		}
-		probe, probed := probes[s.Member.Address]
-		if !r.spec.Probed() {
-			// After a restart nothing is known of a member until it has had the time to check in.
-			overdue := s.watch.silent >= checkinLife
-			probe.Serves, probed = s.watch.checkedIn && !overdue, s.watch.checkedIn || overdue || !s.Member.Started
-		}
-		r.setHealth(s, probe.Serves, elapsed, now)
-		if s.watch.probed = probed; probe.Serves {
-			healthy++
-			r.noteHealthy(s, now)
+		if s.Member != nil {
+			r.watchGroupMember(s, probes, elapsed, now)
 		}
 	}
-	formation := r.head.Formation
-	r.sight.quorum = r.founded() && healthy >= min(formation.Founders, r.spec.Size)
-	if r.sight.quorum && !formation.QuorumSeen {
+	r.judgeSilence(elapsed, now)
+	if r.sight.quorum = r.groupHasQuorum(); r.sight.quorum && !r.head.Formation.QuorumSeen {
 		r.sawQuorum(now)
+	}
+	if r.head.Regathering && r.regathering(now) == nil {
+		r.head.Regathering, r.dirty[headKey] = false, true
 	}
 	r.dropVacant()
 	for _, s := range slices.Backward(slices.Clone(r.seats)) {
@@ -37,6 +47,47 @@ func (r *Roster) watchGroup(probes map[netip.Addr]Probe, elapsed time.Duration, 
 			r.drop(s)
 		}
 	}
+}
+
+func (r *Roster) watchGroupMember(s *seat, probes map[netip.Addr]Probe, elapsed time.Duration, now time.Time) {
+	probe, probed := probes[s.Member.Address]
+	quiet := probed && !probe.Serves
+	if !r.spec.Probed() {
+		// After a restart nothing is known of a member until it has had the time to check in.
+		overdue := s.watch.silent >= checkinLife
+		probe.Serves, probed = s.watch.checkedIn && !overdue, s.watch.checkedIn || overdue || !s.Member.Started
+		quiet = s.watch.silent >= lateCheckin
+	}
+	r.setHealth(s, probe.Serves, elapsed, now)
+	if s.watch.probed = probed; probe.Serves {
+		r.noteHealthy(s, now)
+	}
+	if s.Member.Started {
+		if r.silence.members++; quiet {
+			r.silence.quiet++
+		}
+	}
+}
+
+// judgeSilence takes muster for blind while most members are quiet, and for checkinLife after, in which the rest can be heard.
+// Most may truly have died, though. That is believed once other instances have reached muster for massSilence.
+func (r *Roster) judgeSilence(elapsed time.Duration, now time.Time) {
+	s, uptime, patience := &r.silence, r.uptime.at(now), massSilence
+	mostAreQuiet := s.quiet > s.members/2
+	if s.members == 1 {
+		// One member is no crowd. It needs only the time to check in, once instances reach muster again.
+		mostAreQuiet, patience = mostAreQuiet && !r.spec.Probed(), checkinLife
+	}
+	if !mostAreQuiet || uptime-s.lastCall >= lateCheckin {
+		s.reachedFor = 0
+	}
+	if mostAreQuiet {
+		if s.reachedFor+checkinLife <= patience {
+			s.blindUntil = uptime + checkinLife
+		}
+		s.reachedFor += elapsed
+	}
+	s.blind = uptime < s.blindUntil
 }
 
 func (r *Roster) noteHealthy(s *seat, now time.Time) {

@@ -84,7 +84,8 @@ func (r *Roster) Lease(q LeaseRequest, now time.Time) (LeaseStatus, *Refusal) {
 	if l := s.Lease; l != nil && l.Reason == q.Reason && l.Holder == q.Holder {
 		return s.leaseStatus(), nil
 	}
-	if no := r.leaseObstacle(s, q, now); no != nil {
+	r.operatorTakesCharge(now)
+	if no := r.mayLease(s, q, now); no != nil {
 		return LeaseStatus{}, no
 	}
 	granted := &lease{Reason: q.Reason, Holder: q.Holder, Since: now}
@@ -97,51 +98,17 @@ func (r *Roster) Lease(q LeaseRequest, now time.Time) (LeaseStatus, *Refusal) {
 	return s.leaseStatus(), nil
 }
 
-func (r *Roster) leaseObstacle(s *seat, q LeaseRequest, now time.Time) *Refusal {
-	out := r.Leases()
-	switch {
-	case s.Lease != nil:
-		return leaseOut(s.leaseStatus())
-	case len(out) >= max(r.spec.MaxUnavailable, 1):
-		return leaseOut(out[0])
-	case q.Neighbour != "":
-		return notYet("cluster %s, a dependency or a dependent of %s, has a lease out", q.Neighbour, r.spec.Name)
-	case !r.fresh(q.Mark, now):
-		return needLook()
-	case r.raft() && !r.sight.quorum:
-		return notYet("%s", r.noQuorum())
-	case r.head.Intent != nil:
-		return &Refusal{Code: NotYet, Reason: r.progress(), Look: true}
-	case s.Member != nil && s.Member.Role == Learner:
-		// It may be a voter by the time that it goes down, and in a small cluster take quorum with it.
-		return notYet("%s is still joining", s.Name)
-	case len(r.sight.strangers) > 0:
-		return notYet("%s", r.strangerReason(r.sight.strangers[0]))
-	}
-	if doubt := r.doubtBeside(s); doubt != "" && s.serving() {
-		return notYet("%s", doubt)
+// unfitBeside says which member, other than this seat's and those with a lease, is not healthy, or returns "".
+func (r *Roster) unfitBeside(s *seat) string {
+	if len(r.sight.strangers) > 0 {
+		return r.strangerReason(r.sight.strangers[0])
 	}
 	for _, other := range r.seats {
 		if other != s && other.Lease == nil && (!other.serving() || other.Member.Retiring) {
-			return notYet("%s is not a healthy member, so no other may go down", other.Name)
+			return other.Name + " is not a healthy member, so no other may go down"
 		}
 	}
-	// A member that is down already costs nothing more.
-	if !r.raft() || r.voters() >= minLeaseVoters || !s.serving() || (q.Reason == Reboot && q.AllowQuorumLoss) {
-		return nil
-	}
-	switch {
-	case r.spec.Size >= minLeaseVoters:
-		return notYet("the cluster has %d of its %d voters, and would lose quorum without %s", r.voters(), r.spec.Size, s.Name)
-	case q.Reason == Replace:
-		return refuse(Unsafe, "a cluster of fewer than %d voters loses quorum when one is replaced; raise size to %[1]d first", minLeaseVoters)
-	default:
-		return refuse(Unsafe, "a cluster of fewer than %d voters has no quorum while one reboots; to accept that, use --allow-quorum-loss", minLeaseVoters)
-	}
-}
-
-func leaseOut(l LeaseStatus) *Refusal {
-	return notYet("%s has a %s lease, held by %s", l.Member, l.Reason, cmp.Or(l.Holder, "an operator"))
+	return ""
 }
 
 // Release ends a lease. Given a holder, it ends only that holder's reboot lease. Having none to end is no fault.

@@ -30,6 +30,8 @@ type model struct {
 	complaint string
 	// loading keeps learners from answering on any but their peer port.
 	loading bool
+	// hidden are the addresses that muster's probes do not reach.
+	hidden map[netip.Addr]bool
 }
 
 func (m *model) add(url string, learner bool) {
@@ -84,6 +86,7 @@ func (m *model) probe(look roster.Look) map[netip.Addr]roster.Probe {
 		id, running := m.running[address]
 		var probe roster.Probe
 		switch at := m.find(id); {
+		case m.hidden[address]:
 		case !look.Spec.Traits().Raft:
 			probe = roster.Probe{Answers: running, Serves: running}
 		case running && at < 0 && look.Spec.Traits().Gossip:
@@ -97,6 +100,8 @@ func (m *model) probe(look roster.Look) map[netip.Addr]roster.Probe {
 			if probe.Serves = quorum && !m.members[at].Learner; probe.Serves {
 				probe.Members = slices.Clone(m.members)
 			}
+		default:
+			probe.Closed = true
 		}
 		probes[address] = probe
 	}

@@ -1,7 +1,6 @@
 package roster
 
 import (
-	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -11,7 +10,7 @@ import (
 )
 
 const (
-	// sightLife is how old an observation may be and still decide anything. It also caps the time credited between two.
+	// sightLife is how old an observation may be and still decide anything.
 	sightLife = 10 * time.Second
 	// checkinLife is three missed check-ins.
 	checkinLife = 45 * time.Second
@@ -35,12 +34,19 @@ type Look struct {
 }
 
 // Stale reports whether the look is too old for a call to rest on.
-func (l *Look) Stale(now time.Time) bool { return now.Sub(l.began) >= sightLife }
+func (l *Look) Stale(now time.Time) bool { return age(l.began, now) >= sightLife }
+
+// age takes the larger of what the two clocks say. The monotonic one stands still while the whole machine is suspended.
+func age(then, now time.Time) time.Duration {
+	return max(now.Sub(then), now.Round(0).Sub(then.Round(0)))
+}
 
 // Probe is what one address said.
 type Probe struct {
 	// Answers is set if a daemon is there at all, even one that cannot serve.
 	Answers bool
+	// Closed is set if the host itself said that nothing listens there.
+	Closed bool
 	// Serves is set if it passed a linearizable read, or a group's check.
 	Serves    bool
 	ClusterID string
@@ -55,6 +61,9 @@ type Probe struct {
 	Complaint string
 }
 
+// tellsOfDaemon reports whether the probe shows what runs at the address. Silence does not, and nor does a peer port alone.
+func (p Probe) tellsOfDaemon() bool { return p.Closed || p.MemberID != "" || p.Complaint != "" }
+
 // Listed is an entry of a cluster's own membership.
 type Listed struct {
 	ID         string
@@ -67,20 +76,22 @@ type Listed struct {
 
 // sight is the latest observation of the cluster as a whole.
 type sight struct {
-	mark        Mark
-	began, seen time.Time
-	quorum      bool
-	lost        bool // it had quorum under this leader, and has none now
-	empty       bool // its founder serves, and has yet to be given the snapshot
-	loopback    bool // it runs on muster's own machine
-	leaderID    string
-	complaint   string // about credentials, as a clause for a reason
-	version     string // the lowest that a voter runs
-	members     []Listed
-	strangers   []Listed // listed, but with no seat
-
-	servingTrespassers []string // voters, by ID
-	silentTrespassers  []string // learners that were probed in vain
+	mark            Mark
+	began           time.Time
+	seen            time.Duration // the uptime at which it ended
+	probes          map[netip.Addr]Probe
+	quorum          bool // a member passed a linearizable read, and nothing contradicts its list
+	split           *split
+	splitBefore     bool // the look before found one too, so it is not two lists from either side of a removal
+	agreed          Mark // the last look that found none
+	lost            bool // it had quorum under this leader, and has none now
+	empty           bool // its founder serves, and has yet to be given the snapshot
+	loopback        bool // it runs on muster's own machine
+	leaderID        string
+	complaint       string // about credentials, as a clause for a reason
+	lowest, highest string // the versions that voters run
+	members         []Listed
+	strangers       []Listed // listed, but with no seat
 }
 
 // watch is what this leader has seen of a seat's member.
@@ -94,22 +105,27 @@ type watch struct {
 	hearsay                  bool          // it answers only in that the others name it as their leader
 	refuses                  bool          // a daemon at its address turns down muster's credentials
 	told                     time.Time     // when its /start was last answered
+	contact                  contact
 	checkedIn                bool
 	version                  string
 	peerURLs                 []string
 }
 
+// alive reports whether the latest look found a daemon that is, or may be, the member.
+func (w *watch) alive() bool { return w.answers || w.healthy || w.refuses }
+
 // Mark returns the mark of a request that arrives now.
 func (r *Roster) Mark() Mark { return r.looks }
 
 func (r *Roster) fresh(mark Mark, now time.Time) bool {
-	return r.sight.mark > mark && (!r.raft() || now.Sub(r.sight.began) < sightLife)
+	return r.sight.mark > mark && (!r.raft() || age(r.sight.began, now) < sightLife)
 }
 
 // BeginLook says whom to probe. The results go to Step.
 func (r *Roster) BeginLook(now time.Time) Look {
 	r.looks++
-	r.listening = cmp.Or(r.listening, now)
+	r.lapseUnknownTokens(now)
+	r.uptime.at(now)
 	look := Look{Spec: r.spec, mark: r.looks, began: now, formation: r.head.Formation, Names: r.dnsNames()}
 	if r.seeking() {
 		r.seek(&look)
@@ -120,6 +136,7 @@ func (r *Roster) BeginLook(now time.Time) Look {
 		}
 	}
 	look.Addresses = r.withTrespassers(look.Addresses)
+	r.probeCallers(&look, now)
 	return look
 }
 
@@ -131,23 +148,23 @@ func (r *Roster) Step(look Look, probes map[netip.Addr]Probe, now time.Time) *Ac
 	}
 	defer r.survey()
 	before := r.sight
-	r.sight = sight{mark: look.mark, began: look.began, seen: now, version: before.version, strangers: before.strangers}
+	r.sight = sight{mark: look.mark, began: look.began, seen: r.uptime.at(now), lowest: before.lowest, highest: before.highest, strangers: before.strangers, agreed: before.agreed}
 	var elapsed time.Duration
 	if before.mark > 0 {
-		elapsed = min(max(now.Sub(before.seen), 0), sightLife)
+		elapsed = r.sight.seen - before.seen
 	}
 	if !r.raft() {
 		r.watchGroup(probes, elapsed, now)
 		return nil
 	}
 	r.sight.loopback = slices.ContainsFunc(look.Addresses, func(a netip.Addr) bool { return a.IsLoopback() && probes[a].Answers })
-	if r.seeking() {
+	if r.sight.probes = probes; r.seeking() {
 		r.adoptIfFound(look, probes, now)
 		return nil
 	}
 	probes = r.attribute(probes)
-	r.watchCluster(probes, now)
-	r.watchTrespassers(probes)
+	r.sight.probes = probes
+	r.watchCluster(look.Addresses, probes, now)
 	r.noteQuorum(before, now)
 	if !r.sight.quorum || !before.quorum {
 		elapsed = 0
@@ -158,7 +175,7 @@ func (r *Roster) Step(look Look, probes map[netip.Addr]Probe, now time.Time) *Ac
 			r.outwaitDoubt(s, elapsed)
 		}
 	}
-	if !r.sight.quorum || !r.fresh(0, now) {
+	if r.mayDecide(0, now) != nil {
 		return nil
 	}
 	r.reviewNewcomers(elapsed, now)
@@ -166,35 +183,45 @@ func (r *Roster) Step(look Look, probes map[netip.Addr]Probe, now time.Time) *Ac
 	return r.decide(now)
 }
 
-// watchCluster finds a member of this formation that passed a linearizable read, and takes its membership as the truth.
-func (r *Roster) watchCluster(probes map[netip.Addr]Probe, now time.Time) {
-	var witness *Probe
-	lowest := ""
-	for _, s := range r.seats {
-		probe, found := probes[s.peer().Address]
-		if probe.Complaint != "" {
+// watchCluster finds the members of this formation that passed a linearizable read. If they agree, their list is the truth.
+func (r *Roster) watchCluster(addresses []netip.Addr, probes map[netip.Addr]Probe, now time.Time) {
+	var (
+		accounts []account
+		versions []string
+	)
+	for _, address := range addresses {
+		probe, s := probes[address], r.byAddress[address]
+		seated := s != nil && s.memberAt(address)
+		if seated && probe.Complaint != "" {
 			r.sight.complaint = fmt.Sprintf(" [%s: %s]", s.Name, probe.Complaint)
 		}
-		if !found || (!r.isOurs(probe) && !r.vouches(s)) {
+		if !r.isOurs(probe) && !(seated && r.vouches(s)) {
 			continue
 		}
-		if probe.Serves && probe.Members != nil && (witness == nil || probe.MemberID == probe.LeaderID) {
-			witness = &probe
+		if probe.Serves && probe.Members != nil {
+			accounts = append(accounts, account{address, probe})
 		}
-		if s.Member.Role == Voter && probe.Version != "" && (lowest == "" || releaseOf(probe.Version).before(releaseOf(lowest))) {
-			lowest = probe.Version
+		if seated && s.Member.Role == Voter && probe.Version != "" {
+			versions = append(versions, probe.Version)
 		}
 	}
-	if r.sight.version = cmp.Or(lowest, r.sight.version); witness == nil {
+	if r.sight.noteVersions(versions); len(accounts) == 0 {
 		return
 	}
-	if r.sight.empty = r.stillEmpty(witness); r.sight.empty {
+	witness := accounts[max(0, slices.IndexFunc(accounts, func(a account) bool { return a.MemberID == a.LeaderID }))]
+	if r.sight.empty = r.stillEmpty(&witness.Probe); r.sight.empty {
+		return
+	}
+	if r.sight.split = r.findSplit(witness, accounts, now); r.sight.split != nil {
 		return
 	}
 	r.sight.quorum, r.sight.members, r.sight.leaderID = true, witness.Members, witness.LeaderID
 	if !r.head.Formation.QuorumSeen {
 		r.head.Formation.ClusterID = witness.ClusterID
 		r.sawQuorum(now)
+	}
+	for _, s := range r.droppedMajority(witness) {
+		r.forgetDropped(s, now)
 	}
 	r.reconcile(now)
 }
@@ -224,7 +251,15 @@ func (r *Roster) isOurs(probe Probe) bool {
 func (l Listed) has(url string) bool { return slices.Contains(l.PeerURLs, url) }
 
 func (r *Roster) noteQuorum(before sight, now time.Time) {
-	switch r.sight.lost = !r.sight.quorum && (before.quorum || before.lost); {
+	if r.sight.split != nil {
+		r.sight.lost, r.sight.splitBefore = before.lost, before.split != nil
+		if r.sight.splitBefore {
+			r.emitOnce(now, "split", "", "%s; muster changes nothing meanwhile", r.sight.split)
+		}
+		return
+	}
+	r.sight.agreed = r.sight.mark
+	switch r.sight.lost = !r.sight.quorum && (before.quorum || before.lost || before.split != nil); {
 	case r.sight.lost && !before.lost:
 		r.emit(now, "no-quorum", "", "no member passes a linearizable read; muster changes nothing until one does")
 	case before.lost && !r.sight.lost:
@@ -232,14 +267,20 @@ func (r *Roster) noteQuorum(before sight, now time.Time) {
 	}
 }
 
+// answers reports whether the latest look found a daemon at the member's address that is, or may be, that member.
+// One of another cluster is not, and keeps no seat.
+func (r *Roster) answers(m *member) bool {
+	probe, pinned := r.sight.probes[m.Address], r.head.Formation.ClusterID
+	ours := probe.Answers && (pinned == "" || probe.ClusterID == pinned)
+	return ours && (probe.MemberID == m.MemberID || probe.MemberID == "" || m.MemberID == "")
+}
+
 func (r *Roster) watchMember(s *seat, probes map[netip.Addr]Probe, elapsed time.Duration, now time.Time) {
 	m := s.Member
 	probe, probed := probes[m.Address]
 	pinned := r.head.Formation.ClusterID
-	// A daemon of another cluster at this address is not this member, and keeps no seat.
-	ours := probe.Answers && (pinned == "" || probe.ClusterID == pinned)
-	itself := ours && probe.MemberID != "" && probe.MemberID == m.MemberID
-	s.watch.answers = itself || (ours && (probe.MemberID == "" || m.MemberID == ""))
+	s.watch.answers = r.answers(m)
+	itself := s.watch.answers && m.MemberID != "" && probe.MemberID == m.MemberID
 	s.watch.refuses = probe.Complaint != ""
 	if itself {
 		s.watch.version = probe.Version
@@ -280,8 +321,8 @@ func (r *Roster) setHealth(s *seat, healthy bool, elapsed time.Duration, now tim
 	w.silent += elapsed
 }
 
-// dead reports whether the member has been down for long enough to lose its seat.
-func (r *Roster) dead(s *seat) bool {
+// outOfTime reports whether the member has been down for as long as its seat is kept.
+func (r *Roster) outOfTime(s *seat) bool {
 	if !s.watch.probed || s.watch.healthy || (s.Member.MemberID != "" && s.Member.MemberID == r.sight.leaderID) {
 		return false
 	}
@@ -302,13 +343,6 @@ func (r *Roster) patience(s *seat) time.Duration {
 	default:
 		return joinTimeout
 	}
-}
-
-func (r *Roster) downFor(s *seat) string {
-	if !s.Member.Started {
-		return fmt.Sprintf("%s has not started yet; it keeps its seat for up to %s (join_timeout)", s.Name, r.spec.JoinTimeout)
-	}
-	return fmt.Sprintf("%s has been down for %s; it keeps its seat for %s (replace_after)", s.Name, s.watch.down.Truncate(time.Second), r.spec.ReplaceAfter)
 }
 
 // dropVacant lets the roster shrink to size, from the highest index down.

@@ -1,10 +1,7 @@
 package roster
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -40,16 +37,18 @@ func (r *Roster) Retire(word string, mark Mark, now time.Time) (string, *Refusal
 }
 
 func (r *Roster) beginRetiring(s *seat, mark Mark, now time.Time) *Refusal {
-	switch {
-	case s.Member.Retiring:
+	if s.Member.Retiring {
 		return nil
-	case !r.fresh(mark, now):
-		return needLook()
-	case !r.sight.quorum:
-		return refuse(NoQuorum, "%s", r.noQuorum())
 	}
-	if obstacle := r.removalObstacle(s); obstacle != "" {
-		return refuse(Unsafe, "%s", obstacle)
+	r.operatorTakesCharge(now)
+	if no := r.mayDecide(mark, now); no != nil {
+		if !no.Look && !r.sight.quorum {
+			no.Code = NoQuorum
+		}
+		return no
+	}
+	if no := r.mayRemove(s.Member.MemberID); no != nil {
+		return no
 	}
 	if !slices.ContainsFunc(r.seats, func(other *seat) bool { return other != s && other.serving() && !other.Member.Retiring }) {
 		return refuse(Unsafe, "every other healthy voter is being retired, so %s would be the last", s.Name)
@@ -82,51 +81,31 @@ func (r *Roster) Retired(memberID string) *Refusal {
 	return nil
 }
 
-// CheckAbandoned refuses while any member may be alive. Reset and delete need that, unless they are forced.
-func (r *Roster) CheckAbandoned(mark Mark, now time.Time) *Refusal {
-	if !r.fresh(mark, now) {
-		return needLook()
-	}
-	var alive []string
-	for _, s := range r.seats {
-		if s.Member != nil && (s.watch.answers || s.watch.healthy || s.watch.refuses || (s.Member.Started && !s.watch.probed)) {
-			alive = append(alive, s.Name)
-		}
-	}
-	if len(r.search.running) > 0 {
-		alive = append(alive, "a cluster that muster has not adopted")
-	}
-	// A new leader does not know when the instance last spoke.
-	switch left := remaining(checkinLife, cmp.Or(r.strayHeard, r.listening), now); {
-	case r.head.Hold == nil || left == 0:
-	case r.heldForBackup():
-		alive = append(alive, fmt.Sprintf("any that came after the backup, which have %s more to check in", left))
-	default:
-		alive = append(alive, "the instance at "+r.head.Hold.Address.String())
-	}
-	if len(alive) > 0 {
-		return refuse(MembersAlive, "members of %s may still be alive: %s; destroy them first, or use --force", r.spec.Name, some(alive))
-	}
-	return nil
-}
-
-// some lists a few names of what may be thousands.
-func some(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return strings.Join(names[:most], ", ") + " and more"
-	}
-	return strings.Join(names, ", ")
-}
-
 // Reset ends the formation. Its instances are turned away from now on, and the next to arrive found another.
-func (r *Roster) Reset(now time.Time) {
+// Unless it is forced, MayReset must have allowed it.
+func (r *Roster) Reset(forced bool, now time.Time) {
+	var next *hold
+	if r.givesWayToStrays(now) && (!forced || r.head.Hold == nil) {
+		next, r.head.Hold = &hold{Address: r.strays.address}, nil
+	}
+	strays, overruled := r.strays, forced && len(r.unknownTokens.senders) > 0
 	r.endFormation()
+	if next != nil {
+		r.head.Hold, r.strays = next, strays
+		r.emit(now, "reset", "", "the cluster was reset; the formation of the instance at %s is left running, to be adopted", next.Address)
+		return
+	}
+	if overruled {
+		r.head.Formation.IgnoresUnknownTokens, r.head.UnknownTokens = true, false
+	}
 	r.emit(now, "reset", "", "the cluster was reset; the next instances to arrive found formation %d", r.head.Formation.Number)
 }
 
 func (r *Roster) endFormation() {
 	r.head.Formation.MemberIDs, r.head.Inherited = r.gossipersIDs(), nil
+	if r.founded() || len(r.search.running) > 0 {
+		r.head.AdoptUsed = slices.Clone(r.spec.Adopt)
+	}
 	for _, s := range slices.Backward(slices.Clone(r.seats)) {
 		var left []instance
 		for who := range s.instances {
@@ -164,9 +143,9 @@ func (r *Roster) endFormation() {
 	r.head.Past = r.head.Past[max(0, len(r.head.Past)-maxPast):]
 	r.head.Formation = formation{Number: old.Formation.Number + 1}
 	r.head.Hold, r.head.Intent, r.head.Unsettled, r.head.Approved = nil, nil, nil, nil
-	r.head.Outdated = false
+	r.head.Outdated, r.head.Regathering, r.head.UnknownTokens = false, false, len(r.unknownTokens.senders) > 0
 	r.dirty[headKey] = true
 	r.sight, r.blocker, r.failure = sight{}, "", ""
-	r.search = search{}
+	r.search, r.callers, r.strays, r.silence, r.unknownTokens.waiting = search{}, callers{}, strays{}, silence{}, nil
 	r.survey()
 }

@@ -72,7 +72,7 @@ func endpoints(urls []string) (list []spec.Endpoint) {
 func (r *Roster) dnsNames() (names []string) {
 	var all []spec.Endpoint
 	if r.seeking() {
-		all = slices.Clone(r.spec.Adopt)
+		all = r.unusedAdopt()
 	}
 	for _, l := range slices.Concat(r.sight.members, r.search.members) {
 		all = slices.Concat(all, endpoints(l.PeerURLs), endpoints(l.ClientURLs))
@@ -133,18 +133,25 @@ func (r *Roster) place(l Listed, current netip.Addr) (netip.Addr, reach) {
 	return best.address, how
 }
 
-// follow keeps up with an adopted member whose URLs, or whose DNS name's address, were changed by hand.
+// follow keeps up with a member whose URLs, or whose DNS name's address, were changed by hand.
 func (r *Roster) follow(s *seat, l Listed, now time.Time) {
 	m := s.Member
-	if !m.Adopted || slices.ContainsFunc(endpoints(slices.Concat(l.PeerURLs, l.ClientURLs)), r.unresolved) {
+	// One that muster booted stays where it is while it is listed there, or serves there because it has yet to restart.
+	inPlace := !m.Adopted && (s.watch.healthy || l.has(m.Reach.over(r.spec).PeerURL(m.Address)))
+	if inPlace || slices.ContainsFunc(endpoints(slices.Concat(l.PeerURLs, l.ClientURLs)), r.unresolved) {
 		return
 	}
 	address, how := r.place(l, m.Address)
+	if usual := how.over(r.spec); !m.Adopted && usual.Ports == r.spec.Ports && how.Name == "" {
+		how = reach{}
+	}
 	if !address.IsValid() || (address == m.Address && how == m.Reach) || (address != m.Address && r.byAddress[address] != nil) {
 		return
 	}
-	r.edit(s, func() { m.Address, m.Source, m.Reach, s.watch = address, address, how, watch{peerURLs: l.PeerURLs} })
-	r.emit(now, "noticed", s.Name, "%s is now at %s", s.Name, spec.Endpoint{Address: address, Port: how.Ports.Client})
+	r.edit(s, func() { m.Address, m.Source, m.Reach = address, address, how })
+	s.watch = watch{peerURLs: l.PeerURLs, contact: s.watch.contact}
+	delete(r.callers, address)
+	r.emit(now, "noticed", s.Name, "%s is now at %s", s.Name, spec.Endpoint{Address: address, Port: how.over(r.spec).Ports.Client})
 }
 
 func (r *Roster) unresolved(e spec.Endpoint) bool {

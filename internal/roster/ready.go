@@ -22,6 +22,9 @@ func (r *Roster) Ready(quorumOnly bool, instances []string, mark Mark, now time.
 	if !r.fresh(mark, now) {
 		return needLook()
 	}
+	if r.search.taken != "" && !r.founded() && len(r.search.running) == 0 {
+		return refuse(Unsafe, "%s", r.search.taken)
+	}
 	if !r.sight.quorum || (!quorumOnly && r.countServing() < r.spec.Size) {
 		phase, reason := r.phase(now)
 		return notYet("%s is %s: %s", r.spec.Name, phase, reason)

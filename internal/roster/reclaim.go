@@ -32,7 +32,7 @@ func (r *Roster) recall(q *Request, now time.Time) {
 		r.noteLead(*q, now)
 	case !r.raft() && !r.founded() && q.Seat != nil && r.vouched(q, now):
 		r.takeUp(q.Formation, r.spec.Founders)
-		r.head.Declared = now
+		r.head.Regathering, r.regatherFrom, r.strays = true, r.uptime.at(now), strays{}
 		r.emit(now, "adopted", "", "the running group was found by a check-in; its members take their seats again as they check in")
 	case q.Formation != r.head.Formation.Token && r.knowsBetter(q) && r.vouched(q, now):
 		r.head.Formation.Token = q.Formation
@@ -46,14 +46,12 @@ func (r *Roster) noteLead(q Request, now time.Time) {
 		return
 	}
 	if !r.vouched(&q, now) {
-		r.unvouched = now
 		return
 	}
 	if r.search.leads == nil {
-		r.search.leads = map[netip.Addr]Request{}
+		r.search.leads = map[netip.Addr]lead{}
 	}
-	q.Arrived = now
-	r.search.leads[q.Address] = q
+	r.search.leads[q.Address] = lead{q, r.contactNow(now)}
 }
 
 // vouched holds a check-in that names an unknown formation to the spec's admission, since it could lead to a seat.
@@ -103,11 +101,32 @@ func (r *Roster) reclaim(q *Request, now time.Time) {
 	case r.gossips(): // autopilot finishes a join, and the voter is then seated
 	case r.raft():
 		r.reclaimJoin(who, q, now)
-	case q.Seat != nil && r.seatAt(q.Seat.Index) == nil && r.byName[q.Seat.Name] == nil && len(r.seats) < r.spec.MaxSize:
-		who.Name = q.Seat.Name
-		r.install(&seat{Index: q.Seat.Index}, member{instance: who, Role: Plain, Started: true})
-		r.emit(now, "seated", who.Name, "%s is %s again", &who, who.Name)
+	case q.Seat != nil:
+		r.reclaimGroupSeat(who, *q.Seat, now)
 	}
+}
+
+// reclaimGroupSeat gives a member of a group the seat that it says it has, unless that is known to be another's.
+func (r *Roster) reclaimGroupSeat(who instance, claim Claim, now time.Time) {
+	s := r.seatAt(claim.Index)
+	if other := r.byName[claim.Name]; other != nil && other != s {
+		return
+	}
+	switch {
+	case s == nil && len(r.seats) >= r.spec.MaxSize:
+		return
+	case s == nil:
+		s = &seat{Index: claim.Index}
+	case s.vacant():
+	case r.head.Outdated && r.head.Regathering && !s.watch.healthy && !s.watch.checkedIn:
+		// The store does not know the sender, so it was given this seat after the backup, in place of the member that it shows.
+		r.vacate(s, removed, now)
+	default:
+		return
+	}
+	who.Name = claim.Name
+	r.install(s, member{instance: who, Role: Plain, Started: true})
+	r.emit(now, "seated", who.Name, "%s is %s again", &who, who.Name)
 }
 
 // changedHands reports whether the sender took over the member's data, and so its ID, after the backup that the store came from.
@@ -142,7 +161,7 @@ func (r *Roster) regathering(now time.Time) *Refusal {
 	if r.head.Outdated {
 		wait = max(wait, defaultFoundAfter) // members carry even a boot token that muster made
 	}
-	if left := remaining(time.Duration(wait), r.head.Declared, now); r.head.Formation.Adopted && left > 0 {
+	if left := r.remaining(time.Duration(wait), r.regatherFrom, now); r.head.Regathering && left > 0 {
 		return notYet("the group is being rebuilt from its members' check-ins for %s more (found_after)", left)
 	}
 	return nil

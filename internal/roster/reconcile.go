@@ -31,10 +31,6 @@ func (r *Roster) reconcile(now time.Time) {
 		unclaimed = slices.Delete(unclaimed, at, at+1)
 	}
 	unclaimed = r.settle(unclaimed, now)
-	if r.head.Outdated {
-		r.head.Outdated = false
-		r.inherit(unclaimed)
-	}
 	r.sight.strangers = slices.DeleteFunc(unclaimed, func(l Listed) bool { return r.seatStranger(l, now) })
 }
 
@@ -60,6 +56,13 @@ func (r *Roster) noteRemoval(s *seat, now time.Time) {
 		r.emit(now, "noticed", s.Name, "the cluster no longer lists %s", s.Name)
 	}
 	r.release(s, now)
+}
+
+// forgetDropped frees the seat of one of a majority that the list has dropped. Its data may hold writes that no other has,
+// so muster keeps no record of a removal, on which the gate would let it be told to set that data aside.
+func (r *Roster) forgetDropped(s *seat, now time.Time) {
+	r.emit(now, "noticed", s.Name, "the cluster no longer lists %s (%s), nor most of the others; its instance is left alone", s.Name, &s.Member.instance)
+	r.edit(s, func() { s.Member, s.watch = nil, watch{} })
 }
 
 // release frees the seat of a member that the cluster does not list.

@@ -3,6 +3,7 @@ package roster_test
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -73,8 +74,8 @@ func (s *story) recoveryCommand(command, input string) bool {
 			s.settle()
 		}
 	case "restore":
-		s.tell(command, s.hold(func(mark roster.Mark) *roster.Refusal {
-			no := s.roster.CheckRestorable(mark, s.now)
+		s.tell(command, s.holdForSilence(func(mark roster.Mark) *roster.Refusal {
+			no := s.roster.MayRestore(slices.Contains(s.words, "force"), mark, s.now)
 			if no == nil {
 				s.roster.BeginRestore(roster.Restore{Snapshot: "monday", SHA256: "abc"}, s.now)
 				s.etcd = model{running: map[netip.Addr]string{}}

@@ -1,7 +1,6 @@
 package roster
 
 import (
-	"cmp"
 	"fmt"
 	"time"
 )
@@ -25,31 +24,6 @@ func (r *Roster) Restoring() *Restore {
 
 // Formation counts the cluster's lives.
 func (r *Roster) Formation() int { return r.head.Formation.Number }
-
-// CheckRestorable refuses unless muster can see that the cluster has no quorum, and is not about to have it again.
-func (r *Roster) CheckRestorable(mark Mark, now time.Time) *Refusal {
-	switch {
-	case !r.spec.Guarded():
-		return refuse(Unsafe, "cluster %s has no start guard, so nothing would keep its founder from starting empty", r.spec.Name)
-	case !r.fresh(mark, now):
-		return needLook()
-	case r.sight.quorum || r.search.quorum:
-		return refuse(MembersAlive, "cluster %s has quorum, so a restore would make a second cluster; stop its members first", r.spec.Name)
-	case r.sight.complaint != "" || r.search.doubt != "":
-		return refuse(Unsafe, "muster cannot tell whether %s has quorum: %s", r.spec.Name, cmp.Or(r.search.doubt, "mend its credentials, or stop its members"+r.sight.complaint))
-	case r.seeking() && now.Sub(r.unvouched) < checkinLife:
-		return refuse(Unsafe, "muster cannot tell whether %s has quorum: it does not probe members that check in until they pass `admission`; approve or stop them, and wait %s", r.spec.Name, checkinLife)
-	case r.seeking() && r.untilHeard(now) > 0:
-		return notYet("a running cluster has %s more to check in (found_after)", r.untilHeard(now))
-	case r.seeking() && r.head.Hold != nil && now.Sub(r.listening) < checkinLife:
-		// The hold is stored, and the addresses to probe are not.
-		return notYet("founding is held, and a running cluster has %s more to check in", remaining(checkinLife, r.listening, now))
-	}
-	if absent, voters := r.absent(); voters-len(absent) > voters/2 && r.Restoring() == nil {
-		return refuse(MembersAlive, "%d of %d voters of %s answer, and may regain quorum; stop them first", voters-len(absent), voters, r.spec.Name)
-	}
-	return nil
-}
 
 // BeginRestore ends the formation. The next instance to arrive founds another, alone and from the snapshot.
 func (r *Roster) BeginRestore(from Restore, now time.Time) {

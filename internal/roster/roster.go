@@ -7,6 +7,7 @@ package roster
 import (
 	"bytes"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/muster-boot/muster/internal/pki"
@@ -24,6 +25,8 @@ type World struct {
 	Authority func(cluster string) pki.Pair
 	// Vet reports whether a config can be rendered for these facts. It must not keep them.
 	Vet func(*spec.Spec, Facts) error
+	// Owner, if set, names a cluster other than this one whose Identity has one of the marks, or returns "".
+	Owner func(cluster string, marks []string) string
 }
 
 // Roster is one cluster. It is not safe for concurrent use.
@@ -47,25 +50,27 @@ type Roster struct {
 	room      room
 
 	// Known only to this leader.
-	waiters      waiters
-	looks        Mark
-	sight        sight
-	dependencies map[string]Standing
-	search       search
-	resolved     map[string][]netip.Addr
-	listening    time.Time         // since when check-ins could reach this leader
-	strayHeard   time.Time         // when a member of an unknown formation last spoke
-	unvouched    time.Time         // when one last spoke that admission keeps muster from probing
-	blocker      string            // why the next membership change is not being made
-	keyDigests   []string          // of the spec's blocks
-	keyFailures  map[string]string // by prefix
-	actor        string            // the API token on whose behalf the rules are running
-	failure      string            // what the cluster said to the last attempt at it
+	waiters       waiters
+	looks         Mark
+	sight         sight
+	dependencies  map[string]Standing
+	search        search
+	resolved      map[string][]netip.Addr
+	uptime        uptime
+	callers       callers
+	strays        strays
+	unknownTokens unknownTokens
+	silence       silence
+	regatherFrom  time.Duration     // the uptime at which a running group was found
+	blocker       string            // why the next membership change is not being made
+	keyDigests    []string          // of the spec's blocks
+	keyFailures   map[string]string // by prefix
+	actor         string            // the API token on whose behalf the rules are running
+	failure       string            // what the cluster said to the last attempt at it
 }
 
 // head is the stored state that belongs to no seat.
 type head struct {
-	// Declared begins again when a running group is found.
 	Declared   time.Time `json:"declared"`
 	Revision   int       `json:"revision"`
 	TokenGiven bool      `json:"token_given,omitempty"`
@@ -79,9 +84,17 @@ type head struct {
 	Unsettled []string `json:"unsettled,omitempty"`
 	// Approved are the waiters that an operator has let in, and that have no seat yet.
 	Approved []instance `json:"approved,omitempty"`
-	// Outdated is set from when the store came from a backup until the cluster has listed its members, which a group never does.
+	// Outdated is set where the store has come from a backup in this formation, and so may not know all its instances.
 	Outdated bool `json:"outdated,omitempty"`
-	// Inherited are the IDs of members that were listed then, or at adoption, and have had no seat yet.
+	// MayBeCopy is set from then until an instance calls, which shows that this is the service in their user_data.
+	MayBeCopy bool `json:"may_be_copy,omitempty"`
+	// Regathering is set while a group's seats are kept for members that the store does not know.
+	Regathering bool `json:"regathering,omitempty"`
+	// UnknownTokens is set while founding waits for instances that check in with another boot token.
+	UnknownTokens bool `json:"unknown_tokens,omitempty"`
+	// AdoptUsed are the addresses of the spec's `adopt` that belonged to a past formation. They may be anyone's by now.
+	AdoptUsed []spec.Endpoint `json:"adopt_used,omitempty"`
+	// Inherited is no longer read. It is kept as earlier releases stored it.
 	Inherited    []string  `json:"inherited,omitempty"`
 	LastSnapshot time.Time `json:"last_snapshot,omitzero"`
 	// Keys are the prefixes of the cluster's own KV store that muster has claimed.
@@ -99,6 +112,8 @@ type formation struct {
 	// Adopted is set where it was running before this store knew it.
 	Adopted bool     `json:"adopted,omitempty"`
 	Restore *Restore `json:"restore,omitempty"`
+	// IgnoresUnknownTokens is set where it began with a reset that was forced in spite of them.
+	IgnoresUnknownTokens bool `json:"ignores_unknown_tokens,omitempty"`
 	// MemberIDs, joined by spaces, are what a past formation is known by where the kind has no cluster ID.
 	MemberIDs string `json:"member_ids,omitempty"`
 
@@ -108,13 +123,15 @@ type formation struct {
 // Empty returns a roster that the first Apply declares.
 func Empty(world World) *Roster {
 	return &Roster{
-		world:     world,
-		dirty:     map[string]bool{},
-		byAddress: map[netip.Addr]*seat{},
-		byDisk:    map[string]*seat{},
-		byName:    map[string]*seat{},
-		formers:   formers{byDisk: map[string]*former{}, byID: map[string]*former{}},
-		waiters:   waiters{byAddress: map[netip.Addr]*waiter{}, bySource: map[netip.Addr]int{}},
+		world:         world,
+		dirty:         map[string]bool{},
+		byAddress:     map[netip.Addr]*seat{},
+		byDisk:        map[string]*seat{},
+		byName:        map[string]*seat{},
+		formers:       formers{byDisk: map[string]*former{}, byID: map[string]*former{}, byMemberID: map[string]*former{}},
+		callers:       callers{},
+		unknownTokens: unknownTokens{senders: map[netip.Addr]sender{}},
+		waiters:       waiters{byAddress: map[netip.Addr]*waiter{}, bySource: map[netip.Addr]int{}},
 	}
 }
 
@@ -140,11 +157,13 @@ func (r *Roster) Plan(given *spec.Spec) (*spec.Spec, bool, *Refusal) {
 	case !tokenGiven:
 		next.BootToken = r.world.Token()
 	}
-	if next.FoundAfter == nil {
-		next.FoundAfter = new(spec.Duration)
-		if tokenGiven {
-			*next.FoundAfter = defaultFoundAfter
-		}
+	switch {
+	case next.FoundAfter == nil && tokenGiven:
+		next.FoundAfter = new(defaultFoundAfter)
+	case next.FoundAfter == nil:
+		next.FoundAfter = new(spec.Duration) // nothing can be running with a token that muster has just made
+	case old != nil && *next.FoundAfter == *r.Shown(old).FoundAfter:
+		next.FoundAfter = old.FoundAfter
 	}
 	if c := &next.Certificates; next.TLS == spec.TLSManaged && c.CA == "" {
 		if old != nil && old.TLS == spec.TLSManaged {
@@ -165,6 +184,17 @@ func (r *Roster) Plan(given *spec.Spec) (*spec.Spec, bool, *Refusal) {
 	return &next, old == nil || !bytes.Equal(old.JSON(), next.JSON()), nil
 }
 
+// Shown returns a spec of this cluster as it may be read back, and perhaps applied to an empty store.
+// There its boot token is a given one, which members may carry, so it must not say that founding need not wait.
+func (r *Roster) Shown(s *spec.Spec) *spec.Spec {
+	if r.head.TokenGiven || *s.FoundAfter != 0 {
+		return s
+	}
+	shown := *s
+	shown.FoundAfter = new(defaultFoundAfter)
+	return &shown
+}
+
 // Apply puts a spec in force, and reports whether that changed anything. It touches no seat.
 func (r *Roster) Apply(given *spec.Spec, now time.Time) (bool, *Refusal) {
 	next, changed, no := r.Plan(given)
@@ -173,8 +203,11 @@ func (r *Roster) Apply(given *spec.Spec, now time.Time) (bool, *Refusal) {
 	}
 	if r.spec == nil {
 		r.head = head{Declared: now, TokenGiven: given.BootToken != "", Formation: formation{Number: 1}}
-		r.listening = now
 	}
+	r.uptime.at(now)
+	r.operatorTakesCharge(now)
+	// An address that is taken out of `adopt` and put back is meant anew.
+	r.head.AdoptUsed = slices.DeleteFunc(r.head.AdoptUsed, func(e spec.Endpoint) bool { return !slices.Contains(next.Adopt, e) })
 	r.revise(next, now)
 	r.emit(now, "applied", "", "revision %d of the spec was applied: size %d, max_size %d", r.head.Revision, next.Size, next.MaxSize)
 	r.survey()

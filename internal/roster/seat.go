@@ -65,6 +65,8 @@ type member struct {
 	Retiring bool `json:"retiring,omitempty"`
 	// Awaited is set from when it is told to join by itself until the cluster lists it.
 	Awaited bool `json:"awaited,omitempty"`
+	// ToldToLeave is set from when it is told `moved:` until it shows that it has not obeyed.
+	ToldToLeave bool `json:"told_to_leave,omitempty"`
 	// Doubt is a removal or a promotion of it that was called and has not happened, but still may.
 	Doubt ActionKind `json:"doubt,omitempty"`
 }
@@ -223,7 +225,7 @@ func (r *Roster) install(s *seat, m member) {
 func (r *Roster) vacate(s *seat, why departure, now time.Time) {
 	old := s.Member
 	r.edit(s, func() { s.Member, s.watch = nil, watch{} })
-	r.remember(&old.instance, s.Index, why)
+	r.rememberMember(old, s.Index, why)
 	r.emit(now, string(why), old.Name, "%s (%s) %s", old.Name, &old.instance, why.phrase())
 }
 

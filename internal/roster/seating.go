@@ -87,11 +87,15 @@ func (r *Roster) choose(w *waiter, now time.Time) (*seat, *Refusal) {
 			return nil, no
 		}
 	}
-	if no := r.checkVersion(w.Version); no != nil {
+	s, fit := r.byAddress[w.Address], r.mayJoin
+	if s != nil && r.keepsData(s, w.instance()) {
+		fit = r.mayRunBeside // it is not added
+	}
+	if no := fit(w.Version); no != nil {
 		w.aside = true
 		return nil, no
 	}
-	if s := r.byAddress[w.Address]; s != nil {
+	if s != nil {
 		w.aside = true
 		return s, r.addressObstacle(s, w, now)
 	}
@@ -141,6 +145,8 @@ func (r *Roster) chooseFree(w *waiter, now time.Time) (*seat, *Refusal) {
 		return nil, notYet("%s", r.downFor(room.down))
 	case free == 0 && len(r.seats) < r.spec.MaxSize:
 		return nil, notYet("no new seat is given while %s is being replaced", room.replacing.Name)
+	case free == 0 && r.silence.blind:
+		return nil, notYet("%s; %s", r.full(), r.blindSpot())
 	case free == 0:
 		return nil, notYet("%s", r.full())
 	case !r.waiters.among(w, free, now):
@@ -171,32 +177,20 @@ func (r *Roster) formerOf(q *Request) *former {
 
 // addressObstacle decides whether a new machine may have the seat that holds its address.
 func (r *Roster) addressObstacle(s *seat, w *waiter, now time.Time) *Refusal {
-	held := notYet("the address %s belongs to %s, which is alive", w.Address, s.Name)
-	isThere := w.Source == w.Address
 	if w.Arrived.Before(s.claimed) {
 		// A request can be held for longer than its machine lives, and must not supersede that machine's successor.
 		return notYet("%s was given to a machine that asked after this request was made", s.Name)
 	}
-	if !r.raft() {
-		// Two machines do not share an address, unless something hides them behind it; a check would show that.
-		// On /start the check may be answered by the asker itself.
-		if r.spec.Probed() && !r.fresh(w.Mark, now) {
-			return needLook()
-		}
-		if r.mayBeAlive(s) && (!isThere || (r.spec.Probed() && !w.Start)) {
-			return held
-		}
-		return nil
-	}
-	if n := s.Newcomer; n != nil && n.Address == w.Address && !isThere && w.Source != n.Source {
+	if n := s.Newcomer; n != nil && n.Address == w.Address && w.Source != w.Address && w.Source != n.Source {
 		return notYet("the address %s belongs to newcomer %s until its join_timeout ends", w.Address, n)
 	}
-	switch {
-	case !r.fresh(w.Mark, now):
+	if r.spec.Probed() && !r.fresh(w.Mark, now) {
 		return needLook()
-	case s.memberAt(w.Address) && s.watch.answers:
-		return held
-	case r.keepsData(s, w.instance()):
+	}
+	switch no := r.mayTakeAddress(s, w); {
+	case no != nil:
+		return no
+	case !r.raft() || r.keepsData(s, w.instance()):
 		return nil
 	case !r.sight.quorum:
 		return notYet("%s", r.noQuorum())
@@ -204,6 +198,19 @@ func (r *Roster) addressObstacle(s *seat, w *waiter, now time.Time) *Refusal {
 		return notYet("%s", r.progress())
 	}
 	return nil
+}
+
+// holdsAddress reports whether the seat's member may still be running at the address that the waiter claims.
+func (r *Roster) holdsAddress(s *seat, w *waiter) bool {
+	if r.raft() {
+		return s.memberAt(w.Address) && s.watch.answers
+	}
+	// Two machines do not share an address, unless something hides them behind it; a check would show that.
+	// On /start the check may be answered by the asker itself.
+	if w.Source == w.Address {
+		return r.spec.Probed() && !w.Start && r.mayBeAlive(s)
+	}
+	return r.mayBeAlive(s) || r.silence.blind
 }
 
 // keepsData reports whether who inherits the member's data, and with it the member ID.

@@ -36,6 +36,9 @@ type Status struct {
 	Leases     []LeaseStatus
 	BootTokens []BootTokenStatus
 	Keys       []KeyStatus
+	Findings   []Finding
+	// Tolerance is how many more voters can fail before quorum is lost. It is nil for a group, and until the cluster has formed.
+	Tolerance *int
 	// LastSnapshot is when the newest verified snapshot was taken, or zero.
 	LastSnapshot time.Time
 }
@@ -77,9 +80,13 @@ func (r *Roster) Looked() bool { return r.sight.mark > 0 || !r.head.Formation.Qu
 
 // Status changes nothing.
 func (r *Roster) Status(now time.Time) Status {
-	status := Status{Spec: r.spec, Revision: r.head.Revision, Formation: r.head.Formation.Number, ClusterID: r.head.Formation.ClusterID, Leases: r.Leases(), BootTokens: r.bootTokens(), Keys: r.Keys()}
+	status := Status{Spec: r.Shown(r.spec), Revision: r.head.Revision, Formation: r.head.Formation.Number, ClusterID: r.head.Formation.ClusterID, Leases: r.Leases(), BootTokens: r.bootTokens(), Keys: r.Keys()}
 	status.LastSnapshot = r.head.LastSnapshot
 	status.Phase, status.Reason = r.phase(now)
+	status.Findings = r.findings(now)
+	if r.raft() && r.head.Formation.QuorumSeen {
+		status.Tolerance = new(r.tally().tolerance())
+	}
 	for _, s := range r.seats {
 		if m := s.Member; m != nil {
 			status.Members = append(status.Members, MemberStatus{
@@ -124,6 +131,8 @@ func (r *Roster) phase(now time.Time) (Phase, string) {
 		return Forming, r.held().Reason
 	case !r.head.Formation.QuorumSeen:
 		return Forming, r.formingProgress()
+	case r.sight.split != nil:
+		return Degraded, r.noQuorum()
 	case r.raft() && !r.sight.quorum:
 		return Quorumless, r.noQuorum()
 	}
@@ -154,26 +163,14 @@ func (r *Roster) underWay() string {
 	return "; " + r.progress()
 }
 
-// absent names the members that do not answer.
-func (r *Roster) absent() (names []string, members int) {
-	for _, s := range r.seats {
-		if s.Member != nil && s.Member.Role != Learner {
-			members++
-			if !s.watch.answers && !s.watch.healthy {
-				names = append(names, s.Name)
-			}
-		}
-	}
-	return names, members
-}
-
 func (r *Roster) forming() string { return "the cluster is still forming: " + r.formingProgress() }
 
 func (r *Roster) formingProgress() string {
 	if r.Restoring() != nil && r.founded() {
 		return r.restoreProgress()
 	}
-	absent, members := r.absent()
+	t := r.tally()
+	absent, members := t.absent(), t.voters()
 	text := fmt.Sprintf("%d of %d members are running%s", members-len(absent), members, r.sight.complaint)
 	if len(absent) == 0 {
 		return text + ", and have yet to elect a leader; check that they reach each other, and that muster reaches their client port"
@@ -185,10 +182,14 @@ func (r *Roster) formingProgress() string {
 }
 
 func (r *Roster) noQuorum() string {
+	if r.sight.split != nil {
+		return r.sight.split.String() + "; muster changes nothing meanwhile"
+	}
 	if !r.head.Formation.QuorumSeen {
 		return r.forming()
 	}
-	absent, members := r.absent()
+	t := r.tally()
+	absent, members := t.absent(), t.voters()
 	text := fmt.Sprintf("the cluster has no quorum: %d of %d voters answer%s", members-len(absent), members, r.sight.complaint)
 	if len(absent) == 0 {
 		return text + ", but none passes a linearizable read; muster changes nothing until one does"

@@ -162,6 +162,25 @@ func (s *story) hold(ask func(roster.Mark) *roster.Refusal) *roster.Refusal {
 	return no
 }
 
+// holdForSilence is hold for reset and restore, which wait 50 s. The machines of the option calling check in meanwhile.
+func (s *story) holdForSilence(ask func(roster.Mark) *roster.Refusal) *roster.Refusal {
+	mark := s.roster.Mark()
+	no := s.hold(func(roster.Mark) *roster.Refusal { return ask(mark) })
+	for waited := 1; no != nil && no.Code == roster.NotYet && waited <= 50; waited++ {
+		s.now = s.now.Add(time.Second)
+		s.settle()
+		for word := range strings.SplitSeq(s.options["calling"], "+") {
+			if word != "" && waited%15 == 0 {
+				s.checkIn(word)
+			}
+		}
+		if no = ask(mark); no == nil || no.Code != roster.NotYet {
+			s.say("held for %ds", waited)
+		}
+	}
+	return no
+}
+
 func (s *story) tell(who string, no *roster.Refusal, otherwise string) {
 	if no != nil {
 		otherwise = fmt.Sprintf("%s: %s", no.Code, no.Reason)
@@ -230,6 +249,19 @@ func (s *story) ask(word string, start bool) {
 	}
 }
 
+func (s *story) checkIn(word string) {
+	q := s.request(word)
+	q.Formation = strings.TrimPrefix(cmp.Or(s.options["formation"], "token-2"), "-")
+	q.Seat = s.claim()
+	var line string
+	no := s.hold(func(mark roster.Mark) (no *roster.Refusal) {
+		q.Mark = mark
+		line, no = s.roster.CheckIn(q, s.now)
+		return no
+	})
+	s.tell(word, no, line)
+}
+
 func (s *story) instanceCommand(command string) bool {
 	each, found := map[string]func(word string){
 		"config": func(word string) { s.ask(word, false) },
@@ -238,13 +270,7 @@ func (s *story) instanceCommand(command string) bool {
 			facts, no := s.roster.FactsOf(s.request(word))
 			s.tell(word, no, describe(facts))
 		},
-		"checkin": func(word string) {
-			q := s.request(word)
-			q.Formation = strings.TrimPrefix(cmp.Or(s.options["formation"], "token-2"), "-")
-			q.Seat = s.claim()
-			line, no := s.roster.CheckIn(q, s.now)
-			s.tell(word, no, line)
-		},
+		"checkin": s.checkIn,
 	}[command]
 	for _, word := range s.words {
 		if found {
@@ -276,13 +302,14 @@ func (s *story) operatorCommand(command, input string) bool {
 			return no
 		}
 	case "reset":
-		ask = func(mark roster.Mark) *roster.Refusal {
-			if no := s.roster.CheckAbandoned(mark, s.now); no != nil && len(s.words) == 0 {
+		s.tell(command, s.holdForSilence(func(mark roster.Mark) *roster.Refusal {
+			if no := s.roster.MayReset(mark, s.now); no != nil && len(s.words) == 0 {
 				return no
 			}
-			s.roster.Reset(s.now)
+			s.roster.Reset(len(s.words) > 0, s.now)
 			return nil
-		}
+		}), "ok")
+		return true
 	case "ready":
 		ask = func(mark roster.Mark) *roster.Refusal {
 			return s.roster.Ready(s.options["need"] == "quorum", s.words, mark, s.now)
@@ -321,6 +348,9 @@ func (s *story) status() {
 	}
 	for _, l := range status.Leases {
 		s.say("%s has a %s lease", l.Member, l.Reason)
+	}
+	for _, f := range status.Findings {
+		s.say("finding %s (fault=%t): %s; to mend: %s", f.Check, f.Fault, f.Detail, f.Mend)
 	}
 }
 

@@ -1,27 +1,35 @@
 package roster
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"strings"
+
+	"github.com/muster-boot/muster/internal/spec"
 )
 
-// release is a version without its patch level.
-type release struct{ major, minor int }
+// release is a version as numbers. A patch level that is not given counts as the latest.
+type release struct{ major, minor, patch int }
 
 func releaseOf(version string) release {
-	var v release
-	if _, err := fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d", &v.major, &v.minor); err != nil {
+	v := release{patch: math.MaxInt}
+	if read, _ := fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d.%d", &v.major, &v.minor, &v.patch); read < 2 {
 		return release{major: -1}
 	}
 	return v
 }
 
 func (v release) before(other release) bool {
-	return v.major < other.major || (v.major == other.major && v.minor < other.minor)
+	return cmp.Or(cmp.Compare(v.major, other.major), cmp.Compare(v.minor, other.minor), cmp.Compare(v.patch, other.patch)) < 0
 }
 
-// compatible reports whether a joiner has the cluster's minor version or the next. Where either is not known, it passes.
-func compatible(cluster, joiner string) bool {
+func (v release) sameMinor(other release) bool {
+	return v.major == other.major && v.minor == other.minor
+}
+
+// isSameOrNextMinor passes where either version is not known.
+func isSameOrNextMinor(cluster, joiner string) bool {
 	if cluster == "" || joiner == "" {
 		return true
 	}
@@ -29,12 +37,48 @@ func compatible(cluster, joiner string) bool {
 	return joins.major == have.major && (joins.minor == have.minor || joins.minor == have.minor+1)
 }
 
-// checkVersion keeps out a daemon that would fail to join or, as etcd 3.7 does to 3.4, crash the voters.
-func (r *Roster) checkVersion(joiner string) *Refusal {
-	if compatible(r.sight.version, joiner) {
-		return nil
+// patchFloor says which patch release must come first, before the joiner may run beside members from lowest to highest.
+// It returns "" if none must.
+func patchFloor(upgrades []spec.Upgrade, lowest, highest, joiner string) string {
+	low, high, joins := releaseOf(lowest), releaseOf(highest), releaseOf(joiner)
+	for _, step := range upgrades {
+		from, to := releaseOf(step.From), releaseOf(step.To)
+		upgrading := low.sameMinor(from) && joins.sameMinor(to)
+		switch {
+		case upgrading && low.before(from):
+			return fmt.Sprintf("this instance has %s, and a member runs %s; first bring every member to %s or a later patch release", joiner, lowest, step.From)
+		case upgrading && joins.before(to):
+			return fmt.Sprintf("this instance has %s, which is not safe to upgrade to from %s; give it %s or later", joiner, lowest, step.To)
+		case joins.sameMinor(from) && high.sameMinor(to) && joins.before(from):
+			return fmt.Sprintf("this instance has %s, and a member runs %s; give it %s or later", joiner, highest, step.From)
+		}
 	}
-	have := releaseOf(r.sight.version)
-	return notYet("version: this instance has %s %s, and the cluster runs %s; only %d.%d or %d.%d may join",
-		r.spec.Kind, joiner, r.sight.version, have.major, have.minor, have.major, have.minor+1)
+	return ""
+}
+
+// lacksLearners reports whether some voter would ignore a request's learner flag.
+func (r *Roster) lacksLearners() bool {
+	since := r.spec.Traits().LearnersSince
+	return since != "" && r.sight.lowest != "" && releaseOf(r.sight.lowest).before(releaseOf(since))
+}
+
+// noteVersions keeps the lowest and the highest version among the voters that answer, or the last that were known.
+func (s *sight) noteVersions(versions []string) {
+	for i, version := range versions {
+		if i == 0 || releaseOf(version).before(releaseOf(s.lowest)) {
+			s.lowest = version
+		}
+		if i == 0 || releaseOf(s.highest).before(releaseOf(version)) {
+			s.highest = version
+		}
+	}
+}
+
+// founderMismatch says why two founders cannot run together, or returns "".
+func (r *Roster) founderMismatch(other *seat, version string) string {
+	theirs := other.Member.Version
+	if !isSameOrNextMinor(theirs, version) && !isSameOrNextMinor(version, theirs) {
+		return fmt.Sprintf("founder %s runs %s, and %s is more than one minor version from it", other.Name, theirs, version)
+	}
+	return patchFloor(r.spec.Traits().Upgrades, theirs, theirs, version)
 }

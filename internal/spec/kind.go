@@ -31,9 +31,15 @@ type Traits struct {
 	TLSClientPort uint16
 	// RemoveCommand, followed by a member's ID, removes it by hand.
 	RemoveCommand string
+	// LearnersSince is the first version that adds a newcomer as a learner, where older ones are still in use.
+	LearnersSince string
+	Upgrades      []Upgrade
 	// Decided are the daemon's settings that muster decides. A trailing * matches any ending.
 	Decided []string
 }
+
+// Upgrade is a step from one minor version to the next, with the lowest patch release of each that may run beside the other.
+type Upgrade struct{ From, To string }
 
 var traits = map[Kind]*Traits{
 	Etcd: {
@@ -41,8 +47,11 @@ var traits = map[Kind]*Traits{
 		MaxSize:       100,
 		Foreign:       []string{"check", "max_unavailable", "datacenter", "ports.gossip", "auth.token"},
 		RemoveCommand: "etcdctl member remove",
-		DataDir:       "/var/lib/etcd",
-		Ports:         Ports{Client: 2379, Peer: 2380},
+		LearnersSince: "3.4.0",
+		// The floors are those of etcd's upgrade guides. 3.7.0 and 3.7.1 panic on a log that 3.5 wrote, which a 3.6 cluster may still have.
+		Upgrades: []Upgrade{{From: "3.5.32", To: "3.6.0"}, {From: "3.6.11", To: "3.7.2"}},
+		DataDir:  "/var/lib/etcd",
+		Ports:    Ports{Client: 2379, Peer: 2380},
 		Decided: []string{
 			"name", "data-dir", "wal-dir", "config-file", "force-new-cluster*", "strict-reconfig-check",
 			"initial-cluster*", "initial-advertise-peer-urls", "advertise-client-urls",

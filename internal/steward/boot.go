@@ -71,7 +71,8 @@ func (c *Cluster) RenderFailed(ctx context.Context, answer Answer, cause error) 
 
 // CheckIn returns the line to tell an instance that checks in.
 func (c *Cluster) CheckIn(ctx context.Context, q roster.Request) (line string, err error) {
-	err = c.hold(ctx, 0, func(r *roster.Roster, _ roster.Mark, now time.Time) (no *roster.Refusal) {
+	err = c.hold(ctx, 0, func(r *roster.Roster, mark roster.Mark, now time.Time) (no *roster.Refusal) {
+		q.Mark = mark
 		line, no = r.CheckIn(q, now)
 		return no
 	})

@@ -35,6 +35,8 @@ type Cluster struct {
 	// What others may read without the lock. Both are durable.
 	spec     atomic.Pointer[spec.Spec]
 	standing atomic.Pointer[roster.Standing]
+	// identity is the roster's, from before its commit: an adoption that may land must keep others off already.
+	identity atomic.Pointer[[]string]
 
 	// restoring is held while the file that a founder starts from is made, or such files are cleared away.
 	restoring sync.Mutex
@@ -82,6 +84,7 @@ func (c *Cluster) load(entries []store.Entry) error {
 		c.spec.Store(r.Spec())
 		// Before the first look, a dependent that is being repaired needs the peers.
 		c.standing.CompareAndSwap(nil, new(r.Standing()))
+		c.identity.CompareAndSwap(nil, new(r.Identity()))
 	}
 	return nil
 }
@@ -123,10 +126,16 @@ func (c *Cluster) runRules(rules func(*roster.Roster, time.Time) error) (*batch,
 		c.roster.Depend(c.steward.standings(s.DependsOn))
 	}
 	now := c.steward.Scheduler.Now()
+	if c.roster.Awake(now); c.roster.Spec() != nil {
+		for _, source := range c.steward.senders.take(c.name, now) {
+			c.roster.NoteUnknownToken(source, now)
+		}
+	}
 	err := rules(c.roster, now)
 	if !c.roster.Changed() && !c.erasing {
 		return c.writing, err
 	}
+	c.publishIdentity()
 	if c.next == nil {
 		c.next = &batch{done: make(chan struct{})}
 		if c.writing == nil {
@@ -139,6 +148,15 @@ func (c *Cluster) runRules(rules func(*roster.Roster, time.Time) error) (*batch,
 		}
 	}
 	return c.next, err
+}
+
+// publishIdentity takes nothing back while a commit that failed may yet land.
+func (c *Cluster) publishIdentity() {
+	identity := c.roster.Identity()
+	if before := c.identity.Load(); before != nil && (c.failure != nil || c.erasing) {
+		identity = slices.Compact(slices.Sorted(slices.Values(append(identity, *before...))))
+	}
+	c.identity.Store(&identity)
 }
 
 // fence is for rules that give a permission from what is stored. A commit that failed may yet land and take that away,

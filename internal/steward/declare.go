@@ -69,7 +69,7 @@ func (s *Steward) Apply(given *spec.Spec, options ApplyOptions) (applied Applied
 		}
 		r.Depend(s.standings(next.DependsOn))
 		applied.Status = r.Status(now)
-		applied.Status.Spec = next
+		applied.Status.Spec = r.Shown(next)
 		return nil
 	})
 	if !known && c.Spec() != nil {
@@ -136,18 +136,23 @@ func (s *Steward) standings(names []string) map[string]roster.Standing {
 func (c *Cluster) Delete(ctx context.Context, force bool, wait time.Duration) error {
 	s := c.steward
 	var alive *roster.Refusal
-	err := c.repeat(ctx, wait, func(q *request) error {
+	began := s.Scheduler.Now()
+	err := c.repeat(ctx, max(wait, silenceWait), func(q *request) error {
 		s.relations.Lock()
 		defer s.relations.Unlock()
 		if names := s.dependents(c.name); len(names) > 0 {
 			return fmt.Errorf("cluster %s cannot be deleted: %w: %s", c.name, ErrDependents, strings.Join(names, ", "))
 		}
 		err := q.ask(func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
-			if alive = r.CheckAbandoned(mark, now); alive != nil && !force {
-				return &roster.Refusal{Code: roster.NotYet, Reason: alive.Reason, Look: alive.Look}
+			switch alive = r.MayDelete(mark, now); {
+			case alive == nil || force:
+				c.roster, c.erasing = roster.Empty(s.World), true
+				return nil
+			case alive.Code != roster.NotYet && now.Sub(began) < wait:
+				return &roster.Refusal{Code: roster.NotYet, Reason: alive.Reason}
+			default:
+				return alive
 			}
-			c.roster, c.erasing = roster.Empty(s.World), true
-			return nil
 		})
 		// It is not found where an earlier try was committed, and only the store's answer was lost.
 		if err == nil || (errors.Is(err, ErrNotFound) && s.Cluster(c.name) == c) {

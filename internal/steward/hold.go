@@ -12,6 +12,10 @@ import (
 // It spans the look that is under way and the next, and stays below the 10 s that Ignition waits for headers.
 const lookGrace = 5 * time.Second
 
+// silenceWait is how long a reset, a restore or a delete is held for members that muster cannot reach to miss three check-ins.
+// It stays below the 55 s for which any request may be held.
+const silenceWait = 50 * time.Second
+
 // question is put to the rules again after every look and every commit, until it gets anything but "not yet".
 type question func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal
 

@@ -182,7 +182,7 @@ func (l *loop) tendKeys(ctx context.Context) {
 	due := map[string]bool{}
 	_ = l.declared(func(r *roster.Roster, _ time.Time) { // if the store fails, none is due
 		for _, status := range r.Keys() {
-			if !status.Written && r.Standing().Quorum {
+			if !status.Written && r.Standing().Quorum && !r.MayBeCopy() {
 				due[status.Prefix] = true
 			}
 		}

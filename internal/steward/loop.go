@@ -2,6 +2,7 @@ package steward
 
 import (
 	"context"
+	"net/netip"
 	"time"
 
 	"github.com/muster-boot/muster/internal/driver"
@@ -52,16 +53,17 @@ func (c *Cluster) start() {
 // pass observes, decides and commits, wakes the waiters, and acts. It returns how long to rest.
 func (l *loop) pass(ctx context.Context) time.Duration {
 	var (
-		looker *roster.Roster
-		look   roster.Look
-		action *roster.Action
-		rest   = idleRest
+		looker        *roster.Roster
+		look, senders roster.Look
+		action        *roster.Action
+		rest          = idleRest
 	)
-	if l.declared(func(r *roster.Roster, now time.Time) { looker, look = r, r.BeginLook(now) }) != nil {
+	if l.declared(func(r *roster.Roster, now time.Time) { looker, look, senders = r, r.BeginLook(now), r.SendersLook() }) != nil {
 		return rest
 	}
 	l.useDriver(look.Spec.Kind)
 	resolved := l.names.resolve(ctx, look.Names, l.steward.Scheduler.Now())
+	ofSenders := l.probeSenders(ctx, senders)
 	probes := l.driver.Probe(ctx, look)
 
 	var standing roster.Standing
@@ -70,7 +72,8 @@ func (l *loop) pass(ctx context.Context) time.Duration {
 		// A look that shutdown cut short would show every member as down.
 		if r == looker && ctx.Err() == nil {
 			r.Resolved(resolved)
-			action = r.Step(look, probes, now)
+			r.SawSenders(ofSenders)
+			action = l.step(r, look, probes, now)
 		}
 		// Only a commit clears a failure, and a service that is not ready gets no request that would make one.
 		if l.failure != nil && now.Sub(l.failed) >= storeRetry {
@@ -100,6 +103,26 @@ func (l *loop) pass(ctx context.Context) time.Duration {
 		return rest
 	}
 	return leastRest
+}
+
+// step lets one cluster adopt at a time, so that two never take the same.
+func (l *loop) step(r *roster.Roster, look roster.Look, probes map[netip.Addr]roster.Probe, now time.Time) *roster.Action {
+	if look.Seeking {
+		l.steward.adoptions.Lock()
+		defer l.steward.adoptions.Unlock()
+		defer l.publishIdentity()
+	}
+	return r.Step(look, probes, now)
+}
+
+// probeSenders uses a driver of its own, since the loop's may be logged in.
+func (l *loop) probeSenders(ctx context.Context, look roster.Look) map[netip.Addr]roster.Probe {
+	if len(look.Addresses) == 0 {
+		return nil
+	}
+	anonymous := l.steward.NewDriver(look.Spec.Kind)
+	defer anonymous.Close()
+	return anonymous.Probe(ctx, look)
 }
 
 // worthWaking spares thousands of held requests from asking again after each look, only to hear the same.

@@ -74,11 +74,11 @@ func (c *Cluster) Retire(ctx context.Context, member string, wait time.Duration)
 
 // Reset ends the formation. Unless forced, it refuses while members are alive.
 func (c *Cluster) Reset(ctx context.Context, force bool) error {
-	return c.hold(ctx, 0, func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
-		if no := r.CheckAbandoned(mark, now); no != nil && !force {
+	return c.hold(ctx, silenceWait, func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
+		if no := r.MayReset(mark, now); no != nil && !force {
 			return no
 		}
-		r.Reset(now)
+		r.Reset(force, now)
 		return nil
 	})
 }

@@ -13,22 +13,33 @@ import (
 const loadRetry = 5 * time.Second
 
 // Restore ends the formation, and has the next start from a stored snapshot. Nothing changes unless that is whole.
-func (c *Cluster) Restore(ctx context.Context, id string) error {
+func (c *Cluster) Restore(ctx context.Context, id string, force bool) error {
 	c.restoring.Lock()
 	defer c.restoring.Unlock()
 	defer c.clearPrepared()
-	if err := c.hold(ctx, 0, (*roster.Roster).CheckRestorable); err != nil {
+	return c.RestoreFrom(ctx, force, func() (roster.Restore, error) {
+		digest, err := c.steward.Snapshots.Prepare(c.Spec(), id, c.steward.Scheduler.Now())
+		return roster.Restore{Snapshot: id, SHA256: digest}, err
+	})
+}
+
+// RestoreFrom is Restore with any way to prepare the founder's file.
+func (c *Cluster) RestoreFrom(ctx context.Context, force bool, prepare func() (roster.Restore, error)) error {
+	// What will be refused is refused before a large file is copied, and a damaged file before any wait for silence.
+	err := c.hold(ctx, 0, func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
+		return r.MayRestore(force, mark, now)
+	})
+	if ignoreNotYet(err) != nil {
 		return err
 	}
-	digest, err := c.steward.Snapshots.Prepare(c.Spec(), id, c.steward.Scheduler.Now())
+	from, err := prepare()
 	if err != nil {
 		return err
 	}
-	// Copying a large file takes long enough for quorum to come back.
-	return c.hold(ctx, 0, func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
-		no := r.CheckRestorable(mark, now)
+	return c.hold(ctx, silenceWait, func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
+		no := r.MayRestore(force, mark, now)
 		if no == nil {
-			r.BeginRestore(roster.Restore{Snapshot: id, SHA256: digest}, now)
+			r.BeginRestore(from, now)
 		}
 		return no
 	})

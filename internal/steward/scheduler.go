@@ -13,7 +13,7 @@ type Scheduler interface {
 	Go(task func())
 	// Pause returns after d, on receiving from early, or when ctx ends.
 	Pause(ctx context.Context, d time.Duration, early <-chan struct{})
-	// Await returns once done is closed.
+	// Await returns on receiving from done.
 	Await(done <-chan struct{})
 	// Wait returns once every task has.
 	Wait()

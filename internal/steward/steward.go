@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -60,7 +61,10 @@ type Steward struct {
 	end  context.CancelFunc
 
 	// relations is held for a decision that spans clusters: declaring, deleting and leasing.
-	relations sync.Mutex
+	relations turn
+	// adoptions is held, within a cluster's lock, from asking who owns a running cluster until the answer is published.
+	adoptions sync.Mutex
+	senders   senders
 
 	mu       sync.RWMutex
 	clusters map[string]*Cluster
@@ -75,7 +79,8 @@ func Open(ctx context.Context, options Options) (*Steward, error) {
 	if options.Scheduler == nil {
 		options.Scheduler = new(realTime)
 	}
-	s := &Steward{Options: options, clusters: map[string]*Cluster{}}
+	s := &Steward{Options: options, relations: newTurn(options.Scheduler), clusters: map[string]*Cluster{}}
+	s.World.Owner, s.senders.byName = s.owner, map[string]map[netip.Addr]time.Time{}
 	byName := map[string][]store.Entry{}
 	for _, entry := range entries {
 		name, _, _ := strings.Cut(strings.TrimPrefix(entry.Key, clustersPrefix), "/")
@@ -125,6 +130,17 @@ func (s *Steward) Clusters() []*Cluster {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return slices.SortedFunc(maps.Values(s.clusters), func(a, b *Cluster) int { return strings.Compare(a.name, b.name) })
+}
+
+// owner implements roster.World.Owner.
+func (s *Steward) owner(asker string, marks []string) string {
+	for _, c := range s.Clusters() {
+		identity := c.identity.Load()
+		if c.name != asker && identity != nil && slices.ContainsFunc(marks, func(mark string) bool { return slices.Contains(*identity, mark) }) {
+			return c.name
+		}
+	}
+	return ""
 }
 
 // Failing returns the store's error while any cluster's last commit has failed.

@@ -54,7 +54,7 @@ func (d *Driver) probe(ctx context.Context, address netip.Addr) roster.Probe {
 	// This call needs neither a token nor a leader.
 	leader, err := client.Status().LeaderWithQueryOptions(reading(ctx))
 	if err != nil {
-		return roster.Probe{Complaint: driver.CertificateComplaint(err)}
+		return roster.Probe{Closed: driver.IsClosed(err), Complaint: driver.CertificateComplaint(err)}
 	}
 	probe := roster.Probe{Answers: true}
 	agent, err := readSelf(ctx, client)

@@ -135,7 +135,7 @@ func (d *Driver) probePeerPort(ctx context.Context, s *spec.Spec, address netip.
 	}
 	response, err := d.peers.Do(request)
 	if err != nil {
-		return roster.Probe{}
+		return roster.Probe{Closed: driver.IsClosed(err)}
 	}
 	defer response.Body.Close()
 	id, err := strconv.ParseUint(response.Header.Get("X-Etcd-Cluster-ID"), 16, 64)

@@ -1,0 +1,152 @@
+package roster
+
+// The words for the gate's refusals. Nothing here decides whether there is one.
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+)
+
+const copyReason = "muster's store came from a backup, and no instance has called this service since; it may be a copy, so it changes nothing until one does"
+
+// some lists a few names of what may be thousands.
+func some(names []string) string {
+	const most = 5
+	if len(names) > most {
+		return strings.Join(names[:most], ", ") + " and more"
+	}
+	return strings.Join(names, ", ")
+}
+
+func (r *Roster) downFor(s *seat) string {
+	switch {
+	case !s.Member.Started:
+		return fmt.Sprintf("%s has not started yet; it keeps its seat for up to %s (join_timeout)", s.Name, r.spec.JoinTimeout)
+	case r.silence.blind:
+		return r.blindSpot()
+	default:
+		return fmt.Sprintf("%s has been down for %s; it keeps its seat for %s (replace_after)", s.Name, s.watch.down.Truncate(time.Second), r.spec.ReplaceAfter)
+	}
+}
+
+func (r *Roster) strangerReason(l Listed) string {
+	if r.trespasses(l) {
+		return fmt.Sprintf("the former member %s (%s) has joined again by itself, and is to be removed", l.ID, strings.Join(l.PeerURLs, ","))
+	}
+	if l.Started && !l.Learner {
+		return fmt.Sprintf("the cluster lists member %s (%s), which muster cannot probe: it must have an address of its own, inside `networks`", l.ID, strings.Join(l.PeerURLs, ","))
+	}
+	return fmt.Sprintf("the cluster lists member %s (%s), which muster did not add and cannot vouch for; start it, or run `%s %s`",
+		l.ID, strings.Join(l.PeerURLs, ","), r.spec.Traits().RemoveCommand, l.ID)
+}
+
+// order says which order, given to another member than this seat's, counts against the margin, or returns "".
+func (r *Roster) order(t tally, beside *seat) string {
+	for _, e := range t {
+		switch s := e.seat; {
+		case s == nil || s == beside:
+		case s.Member.Doubt == Remove || (s.Member.Doubt == Promote && !e.voter):
+			return fmt.Sprintf("the call %q on %s had no answer, and for about a minute may still be applied", s.Member.Doubt, s.Name)
+		case !e.serving:
+		case s.Lease != nil:
+			return fmt.Sprintf("%s has a %s lease, and counts as down until that is released", s.Name, s.Lease.Reason)
+		case e.stopping:
+			return s.Name + " was told to join again from another address"
+		case e.leaving:
+			return s.Name + " is being removed"
+		}
+	}
+	return ""
+}
+
+// weakness says why the members other than this seat's have no margin to spare.
+func (r *Roster) weakness(t tally, beside *seat) string {
+	if at := slices.IndexFunc(t, func(e entry) bool { return e.seat != nil && e.seat != beside && !e.serving }); at >= 0 {
+		return r.downFor(t[at].seat)
+	}
+	if len(r.sight.strangers) > 0 {
+		return r.strangerReason(r.sight.strangers[0])
+	}
+	return cmp.Or(r.order(t, beside), "the cluster has too few voters")
+}
+
+func (r *Roster) removalRisk(t tally, id string) string {
+	e := t[slices.IndexFunc(t, func(e entry) bool { return e.id == id })]
+	if e.voter && t.voters() == 1 {
+		return fmt.Sprintf("%s is the last voter; use `muster reset` or `muster delete`", e.name)
+	}
+	if order := r.order(t, e.seat); order != "" {
+		return fmt.Sprintf("removing %s could cost quorum: %s", e.name, order)
+	}
+	return fmt.Sprintf("without %s, too few of the voters that remain would be healthy and free of a lease to keep quorum", e.name)
+}
+
+func (r *Roster) leaseRisk(t tally, s *seat, q LeaseRequest) *Refusal {
+	switch order := r.order(t, s); {
+	case t.voters() >= minLeaseVoters || order != "":
+		return notYet("%s", cmp.Or(order, r.weakness(t, s)))
+	case r.spec.Size >= minLeaseVoters:
+		return notYet("the cluster has %d of its %d voters, and would lose quorum without %s", t.voters(), r.spec.Size, s.Name)
+	case q.Reason == Replace:
+		return refuse(Unsafe, "a cluster of fewer than %d voters loses quorum when one is replaced; raise size to %[1]d first", minLeaseVoters)
+	default:
+		return refuse(Unsafe, "a cluster of fewer than %d voters has no quorum while one reboots; to accept that, use --allow-quorum-loss", minLeaseVoters)
+	}
+}
+
+func leaseOut(l LeaseStatus) *Refusal {
+	return notYet("%s has a %s lease, held by %s", l.Member, l.Reason, cmp.Or(l.Holder, "an operator"))
+}
+
+func (r *Roster) noLearners() string {
+	return fmt.Sprintf("version: the cluster runs %s %s, which has no learners and would add a newcomer as a voter; first upgrade every member to %s or later",
+		r.spec.Kind, r.sight.lowest, r.spec.Traits().LearnersSince)
+}
+
+func (r *Roster) wrongMinor(joiner string) *Refusal {
+	have := releaseOf(r.sight.lowest)
+	return notYet("version: this instance has %s %s, and the cluster runs %s; only %d.%d or %d.%d may join",
+		r.spec.Kind, joiner, r.sight.lowest, have.major, have.minor, have.major, have.minor+1)
+}
+
+func (r *Roster) unreached(address netip.Addr) *Refusal {
+	return notYet("muster cannot reach %s, so it cannot tell what runs there", netip.AddrPortFrom(address, r.spec.Ports.Client))
+}
+
+func (r *Roster) stillAlive(names []string) *Refusal {
+	return refuse(MembersAlive, "members of %s may still be alive: %s; destroy them first, or use --force", r.spec.Name, some(names))
+}
+
+// outOfReach is final once one of them has checked in again, and until then a wait: they may just have been destroyed.
+func (r *Roster) outOfReach(found signs) *Refusal {
+	if len(found.calling) > 0 {
+		return refuse(MembersAlive, "members of %s still check in, and muster cannot reach them, so they may be working: %s; let muster reach them, destroy them, or use --force",
+			r.spec.Name, some(slices.Concat(found.calling, found.fading)))
+	}
+	return notYet("muster cannot reach %s, and waits up to %s to hear whether they still check in", some(found.fading), checkinLife)
+}
+
+func (r *Roster) strayName(now time.Time) string {
+	if r.heldForBackup() {
+		return fmt.Sprintf("any that came after the backup, which have %s more to check in", r.remaining(checkinLife, r.strays.heard.at, now))
+	}
+	if r.strays.address.IsValid() {
+		return "the instance at " + r.strays.address.String()
+	}
+	return "the instance at " + r.head.Hold.Address.String()
+}
+
+func (r *Roster) unreadable() *Refusal {
+	return refuse(Unsafe, "muster cannot tell whether %s has quorum: %s", r.spec.Name, cmp.Or(r.search.doubt, "mend its credentials, or stop its members"+r.sight.complaint))
+}
+
+func (r *Roster) unprobedName() string {
+	if r.seeking() {
+		return "instances that it does not probe until they pass `admission`"
+	}
+	return fmt.Sprintf("instances of a formation that it does not know, such as the one at %s", r.strays.address)
+}
