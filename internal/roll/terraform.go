@@ -87,7 +87,11 @@ func (t *Terraform) state(ctx context.Context) (tfplan.Resources, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the state in %s: %w", t.Dir, err)
 	}
-	return tfplan.FromState(state), nil
+	resources, err := tfplan.FromState(state)
+	if err != nil {
+		return nil, fmt.Errorf("reading the state in %s: %w", t.Dir, err)
+	}
+	return resources, nil
 }
 
 // Survey implements Step. It notes each member's resource, which could not be found any more once its instance is gone.
@@ -131,7 +135,10 @@ func (t *Terraform) Prepare(ctx context.Context, turn Turn) (func() error, error
 	if err != nil {
 		return nil, fmt.Errorf("reading the plan: %w", err)
 	}
-	plan := tfplan.FromPlan(shown)
+	plan, err := tfplan.FromPlan(shown)
+	if err != nil {
+		return nil, fmt.Errorf("reading the plan: %w", err)
+	}
 	if err := t.check(plan, turn); err != nil {
 		return nil, err
 	}

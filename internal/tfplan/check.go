@@ -9,11 +9,15 @@ import (
 	"github.com/muster-boot/muster/internal/api"
 )
 
+const attachmentOf = "a network attachment of "
+
 // Loss is a member that a plan takes down.
 type Loss struct {
 	Member   string `json:"member"`
 	Resource string `json:"resource"`
 	Harm     string `json:"harm"`
+	// Attachment is set where the resource is not the member's machine, but gives that its address.
+	Attachment bool `json:"attachment,omitempty"`
 	// Counts is false for a member that is already down or leased, and so costs nothing more.
 	Counts bool `json:"counts"`
 }
@@ -26,6 +30,8 @@ type Verdict struct {
 	Losses []Loss `json:"losses"`
 	// Unmatched are the members that no resource answers to.
 	Unmatched []string `json:"unmatched"`
+	// NoMachine are the members for which only attachments were found.
+	NoMachine []string `json:"no_machine,omitempty"`
 	Safe      bool     `json:"safe"`
 }
 
@@ -35,14 +41,19 @@ func (all Resources) Check(clusters []api.Cluster, h Harmless) []Verdict {
 	for _, cluster := range clusters {
 		v, cost := Verdict{Cluster: cluster.Name, Spare: spare(cluster), Losses: []Loss{}, Unmatched: []string{}}, 0
 		for _, member := range cluster.Members {
-			found := index.candidates(member)
-			if len(found) == 0 {
+			found := index.match(member)
+			parts := found.parts()
+			if len(parts) == 0 {
 				v.Unmatched = append(v.Unmatched, member.Name)
+			} else if len(found.machines) == 0 {
+				v.NoMachine = append(v.NoMachine, member.Name)
 			}
-			// Where several could be the member, harm to any of them counts.
-			if at := slices.IndexFunc(found, func(r *Resource) bool { return r.Harm(h) != "" }); at >= 0 {
+			// A member is lost once, however many of its parts are harmed. Machines come first, so one is named if it can be.
+			if at := slices.IndexFunc(parts, func(r *Resource) bool { return r.Harm(h) != "" }); at >= 0 {
 				counts := standing(cluster, member)
-				v.Losses = append(v.Losses, Loss{member.Name, found[at].String(), found[at].Harm(h), counts})
+				v.Losses = append(v.Losses, Loss{
+					Member: member.Name, Resource: parts[at].String(), Harm: parts[at].Harm(h), Attachment: at >= len(found.machines), Counts: counts,
+				})
 				if counts {
 					cost++
 				}
@@ -99,10 +110,17 @@ func (v Verdict) String() string {
 		if !loss.Counts {
 			note = "; it is already down or leased, so it does not count"
 		}
-		fmt.Fprintf(&text, "  %s, which is %s, %s%s\n", loss.Resource, loss.Member, loss.Harm, note)
+		what := loss.Member
+		if loss.Attachment {
+			what = attachmentOf + what
+		}
+		fmt.Fprintf(&text, "  %s, which is %s, %s%s\n", loss.Resource, what, loss.Harm, note)
 	}
 	if len(v.Unmatched) > 0 {
 		fmt.Fprintf(&text, "  no resource matches %s\n", strings.Join(v.Unmatched, ", "))
+	}
+	if len(v.NoMachine) > 0 {
+		fmt.Fprintf(&text, "  no machine was found for %s, so only network attachments were checked\n", strings.Join(v.NoMachine, ", "))
 	}
 	return text.String()
 }

@@ -33,6 +33,9 @@ func cluster(letters string) api.Cluster {
 			Role: map[string]api.Role{"v": api.RoleVoter, "l": api.RoleLearner, "m": api.RoleMember}[lower],
 		})
 	}
+	if voters := strings.Count(strings.ToLower(letters), "v"); voters > 0 {
+		c.FailureTolerance = new(max(0, strings.Count(letters, "v")-(voters/2+1)))
+	}
 	return c
 }
 
@@ -63,6 +66,7 @@ func TestCheck(t *testing.T) {
 		{"metadata", cluster("vvv"), nil, false, "(metadata)"},
 		{"deposed", cluster("vvv"), nil, false, "aws_instance.etcd[0] (deposed 00000001)"},
 		{"by-address", cluster("vvv"), nil, false, `module.m["a"].vsphere_virtual_machine.etcd[0], which is prod-0`},
+		{"resize-attached", cluster("vvv"), nil, false, "hcloud_server.etcd[2], which is prod-2, is updated in place (server_type)"},
 		{"ambiguous", cluster("v"), nil, false, "hcloud_server.b"},
 	} {
 		verdicts := read(t, test.plan).Check([]api.Cluster{test.cluster}, test.harmless)
@@ -77,10 +81,11 @@ func TestCheck(t *testing.T) {
 
 func TestFind(t *testing.T) {
 	for plan, want := range map[string]string{
-		"replace-one": "aws_instance.etcd[0] <nil>",
-		"by-address":  `module.m["a"].vsphere_virtual_machine.etcd[0] <nil>`,
-		"ambiguous":   "prod-0 could be hcloud_server.a or hcloud_server.b",
-		"unrelated":   "no resource has the instance id i-0 or the address 10.0.0.0",
+		"replace-one":     "aws_instance.etcd[0] <nil>",
+		"by-address":      `module.m["a"].vsphere_virtual_machine.etcd[0] <nil>`,
+		"resize-attached": "hcloud_server.etcd[0] <nil>",
+		"ambiguous":       "prod-0 could be hcloud_server.a or hcloud_server.b",
+		"unrelated":       "no resource has the instance id i-0 or the address 10.0.0.0",
 	} {
 		if got := fmt.Sprint(read(t, plan).Index().Find(cluster("v").Members[0])); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", plan, got, want)

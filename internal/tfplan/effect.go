@@ -14,6 +14,12 @@ var harmless = []string{
 	"deletion_protection", "disable_api_stop", "disable_api_termination",
 }
 
+// harmlessOnAttachment are further ones for an interface or an address: its names, and its firewall.
+var harmlessOnAttachment = []string{
+	"name", "display_name", "all_tags", "freeform_tags", "defined_tags", "delete_protection", "auto_delete",
+	"security_groups", "security_group_ids", "all_security_group_ids", "nsg_ids", "allowed_address_pairs",
+}
+
 // Harmless names further attributes whose change takes no machine down.
 type Harmless []string
 
@@ -21,7 +27,9 @@ func (h Harmless) covers(r *Resource, path string) bool {
 	if top, _, _ := strings.Cut(path, "/"); r.kind == "terraform_data" && top == "output" {
 		return true // it only repeats input
 	}
-	return slices.ContainsFunc(r.attributes(path), func(name string) bool { return slices.Contains(harmless, name) || slices.Contains(h, name) })
+	return slices.ContainsFunc(r.attributes(path), func(name string) bool {
+		return slices.Contains(harmless, name) || slices.Contains(h, name) || (r.isAttachment() && slices.Contains(harmlessOnAttachment, name))
+	})
 }
 
 func (r *Resource) destroyed() bool { return slices.Contains(r.actions, tfjson.ActionDelete) }

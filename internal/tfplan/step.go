@@ -30,7 +30,11 @@ func (all Resources) CheckStep(step Step, clusters []api.Cluster, h Harmless) er
 	is, serves := map[*Resource]string{}, map[*Resource]string{}
 	for _, cluster := range clusters {
 		for _, member := range slices.DeleteFunc(slices.Clone(cluster.Members), step.owns) {
-			for _, r := range index.candidates(member) {
+			found := index.match(member)
+			for _, r := range found.attachments {
+				is[r] = attachmentOf + member.Name
+			}
+			for _, r := range found.machines {
 				is[r] = member.Name
 			}
 			for _, r := range index.naming(member) {
@@ -54,7 +58,7 @@ func (all Resources) CheckStep(step Step, clusters []api.Cluster, h Harmless) er
 		case own && step.InPlace && r.destroyed():
 			faults = append(faults, fmt.Sprintf("%s %s, but --reboot expects the same instance back", r, harm))
 		case own, r.isDeclaration():
-		case r.isMachine():
+		case r.class == machine:
 			faults = append(faults, fmt.Sprintf("%s, another machine, %s", r, harm))
 		case !r.destroyed():
 		case !r.follows(step.Address):
