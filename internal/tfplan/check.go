@@ -18,7 +18,7 @@ type Loss struct {
 	Harm     string `json:"harm"`
 	// Attachment is set where the resource is not the member's machine, but gives that its address.
 	Attachment bool `json:"attachment,omitempty"`
-	// Counts is false for a member that is already down or leased, and so costs nothing more.
+	// Counts is false for a member that is already down, leased or retiring, and so costs nothing more.
 	Counts bool `json:"counts"`
 }
 
@@ -39,7 +39,8 @@ type Verdict struct {
 func (all Resources) Check(clusters []api.Cluster, h Harmless) []Verdict {
 	index, verdicts := all.Index(), []Verdict{}
 	for _, cluster := range clusters {
-		v, cost := Verdict{Cluster: cluster.Name, Spare: spare(cluster), Losses: []Loss{}, Unmatched: []string{}}, 0
+		left := margin(cluster)
+		v, cost := Verdict{Cluster: cluster.Name, Spare: max(0, left), Losses: []Loss{}, Unmatched: []string{}}, 0
 		for _, member := range cluster.Members {
 			found := index.match(member)
 			parts := found.parts()
@@ -50,7 +51,7 @@ func (all Resources) Check(clusters []api.Cluster, h Harmless) []Verdict {
 			}
 			// A member is lost once, however many of its parts are harmed. Machines come first, so one is named if it can be.
 			if at := slices.IndexFunc(parts, func(r *Resource) bool { return r.Harm(h) != "" }); at >= 0 {
-				counts := standing(cluster, member)
+				counts := costs(cluster, member, left)
 				v.Losses = append(v.Losses, Loss{
 					Member: member.Name, Resource: parts[at].String(), Harm: parts[at].Harm(h), Attachment: at >= len(found.machines), Counts: counts,
 				})
@@ -66,36 +67,57 @@ func (all Resources) Check(clusters []api.Cluster, h Harmless) []Verdict {
 	return verdicts
 }
 
-// standing reports whether the cluster can count on the member. Without quorum no voter is healthy, yet each holds data that is needed.
-func standing(cluster api.Cluster, member api.ClusterMember) bool {
-	if member.Role == api.RoleVoter && cluster.Phase == api.PhaseNoQuorum {
-		return true
+// costs reports whether to take the member down uses up any of the margin that is left.
+func costs(cluster api.Cluster, member api.ClusterMember, left int) bool {
+	switch voter := member.Role == api.RoleVoter; {
+	case voter && cluster.Phase == api.PhaseNoQuorum:
+		return true // no voter is healthy then, yet each holds data that is needed
+	case voter && member.Retiring && left >= 0:
+		return false // the margin allows for its loss already; below zero, the cluster may still need its vote
 	}
-	return member.Serving() && !slices.ContainsFunc(cluster.Leases, func(l api.Lease) bool { return l.Index == member.Index })
+	return standing(cluster, member)
 }
 
-func spare(cluster api.Cluster) int {
+func standing(cluster api.Cluster, member api.ClusterMember) bool {
+	return member.Serving() && !leased(cluster, member)
+}
+
+func leased(cluster api.Cluster, member api.ClusterMember) bool {
+	return slices.ContainsFunc(cluster.Leases, func(l api.Lease) bool { return l.Index == member.Index })
+}
+
+// margin is how many more members may go down. It is negative where more are due to go than the cluster can afford.
+func margin(cluster api.Cluster) int {
+	if slices.ContainsFunc(cluster.Members, func(m api.ClusterMember) bool { return m.Role == api.RoleMember }) {
+		return groupMargin(cluster)
+	}
+	// Only the service can count a quorum, since it also knows the voters that have no seat.
+	left := 0
+	if cluster.FailureTolerance != nil {
+		left = *cluster.FailureTolerance
+	}
+	// Its figure counts on every healthy voter, even one that may go at any moment.
+	for _, member := range cluster.Members {
+		dueToGo := member.Retiring || leased(cluster, member)
+		if member.Role == api.RoleVoter && member.Healthy && dueToGo {
+			left--
+		}
+	}
+	return left
+}
+
+func groupMargin(cluster api.Cluster) int {
 	var group struct {
 		MaxUnavailable int `json:"max_unavailable"`
 	}
 	_ = json.Unmarshal(cluster.Spec, &group) // without it, a group spares nobody
-	voters, up := 0, 0
+	left := group.MaxUnavailable - len(cluster.VacantSeats)
 	for _, member := range cluster.Members {
-		if member.Role == api.RoleVoter {
-			voters++
-		}
-		if standing(cluster, member) {
-			up++
+		if !standing(cluster, member) {
+			left--
 		}
 	}
-	switch {
-	case voters == 0:
-		return max(0, group.MaxUnavailable-(len(cluster.Members)+len(cluster.VacantSeats)-up))
-	case cluster.Phase == api.PhaseNoQuorum:
-		return 0
-	default:
-		return max(0, up-(voters/2+1))
-	}
+	return left
 }
 
 func (v Verdict) String() string {
@@ -108,7 +130,7 @@ func (v Verdict) String() string {
 	for _, loss := range v.Losses {
 		note := ""
 		if !loss.Counts {
-			note = "; it is already down or leased, so it does not count"
+			note = "; it is already down, leased or retiring, so it does not count"
 		}
 		what := loss.Member
 		if loss.Attachment {

@@ -39,6 +39,40 @@ func cluster(letters string) api.Cluster {
 	return c
 }
 
+func TestSpareIsTheServicesFigure(t *testing.T) {
+	for name, test := range map[string]struct {
+		letters          string
+		tolerance        *int
+		leased, retiring []int
+		spare            int
+		safe             bool // to replace member 0
+	}{
+		"a voter with no seat is down":    {"vvv", new(0), nil, nil, 0, false},
+		"voters with no seat are up":      {"v", new(1), nil, nil, 1, true},
+		"absent":                          {"vvv", nil, nil, nil, 0, false},
+		"absent, with only learners":      {"lll", nil, nil, nil, 0, true},
+		"leased":                          {"vvvvv", new(2), []int{1}, nil, 1, true},
+		"retiring":                        {"vvv", new(1), nil, []int{1}, 0, false},
+		"leased and retiring count once":  {"vvvvv", new(2), []int{1}, []int{1}, 1, true},
+		"a leased voter that is down":     {"vVvvv", new(1), []int{1}, nil, 1, true},
+		"a leased learner":                {"vlvv", new(1), []int{1}, nil, 1, true},
+		"the retiring one goes":           {"vvv", new(1), nil, []int{0}, 0, true},
+		"the retiring one is still vital": {"vvV", new(0), nil, []int{0}, 0, false},
+	} {
+		c := cluster(test.letters)
+		c.FailureTolerance = test.tolerance
+		for _, i := range test.leased {
+			c.Leases = append(c.Leases, api.Lease{Index: i})
+		}
+		for _, i := range test.retiring {
+			c.Members[i].Retiring = true
+		}
+		if v := read(t, "replace-one").Check([]api.Cluster{c}, nil)[0]; v.Spare != test.spare || v.Safe != test.safe {
+			t.Errorf("%s: want spare=%d and safe=%t, got %v", name, test.spare, test.safe, v)
+		}
+	}
+}
+
 func TestCheck(t *testing.T) {
 	leased, quorumless := cluster("vvv"), cluster("VVV")
 	leased.Leases, quorumless.Phase = []api.Lease{{Index: 2}}, api.PhaseNoQuorum
