@@ -9,12 +9,16 @@ import (
 	"github.com/muster-boot/muster/internal/api"
 )
 
+const attachmentOf = "a network attachment of "
+
 // Loss is a member that a plan takes down.
 type Loss struct {
 	Member   string `json:"member"`
 	Resource string `json:"resource"`
 	Harm     string `json:"harm"`
-	// Counts is false for a member that is already down or leased, and so costs nothing more.
+	// Attachment is set where the resource is not the member's machine, but gives that its address.
+	Attachment bool `json:"attachment,omitempty"`
+	// Counts is false for a member that is already down, leased or retiring, and so costs nothing more.
 	Counts bool `json:"counts"`
 }
 
@@ -26,6 +30,8 @@ type Verdict struct {
 	Losses []Loss `json:"losses"`
 	// Unmatched are the members that no resource answers to.
 	Unmatched []string `json:"unmatched"`
+	// NoMachine are the members for which only attachments were found.
+	NoMachine []string `json:"no_machine,omitempty"`
 	Safe      bool     `json:"safe"`
 }
 
@@ -33,16 +39,22 @@ type Verdict struct {
 func (all Resources) Check(clusters []api.Cluster, h Harmless) []Verdict {
 	index, verdicts := all.Index(), []Verdict{}
 	for _, cluster := range clusters {
-		v, cost := Verdict{Cluster: cluster.Name, Spare: spare(cluster), Losses: []Loss{}, Unmatched: []string{}}, 0
+		left := margin(cluster)
+		v, cost := Verdict{Cluster: cluster.Name, Spare: max(0, left), Losses: []Loss{}, Unmatched: []string{}}, 0
 		for _, member := range cluster.Members {
-			found := index.candidates(member)
-			if len(found) == 0 {
+			found := index.match(member)
+			parts := found.parts()
+			if len(parts) == 0 {
 				v.Unmatched = append(v.Unmatched, member.Name)
+			} else if len(found.machines) == 0 {
+				v.NoMachine = append(v.NoMachine, member.Name)
 			}
-			// Where several could be the member, harm to any of them counts.
-			if at := slices.IndexFunc(found, func(r *Resource) bool { return r.Harm(h) != "" }); at >= 0 {
-				counts := standing(cluster, member)
-				v.Losses = append(v.Losses, Loss{member.Name, found[at].String(), found[at].Harm(h), counts})
+			// A member is lost once, however many of its parts are harmed. Machines come first, so one is named if it can be.
+			if at := slices.IndexFunc(parts, func(r *Resource) bool { return r.Harm(h) != "" }); at >= 0 {
+				counts := costs(cluster, member, left)
+				v.Losses = append(v.Losses, Loss{
+					Member: member.Name, Resource: parts[at].String(), Harm: parts[at].Harm(h), Attachment: at >= len(found.machines), Counts: counts,
+				})
 				if counts {
 					cost++
 				}
@@ -55,36 +67,57 @@ func (all Resources) Check(clusters []api.Cluster, h Harmless) []Verdict {
 	return verdicts
 }
 
-// standing reports whether the cluster can count on the member. Without quorum no voter is healthy, yet each holds data that is needed.
-func standing(cluster api.Cluster, member api.ClusterMember) bool {
-	if member.Role == api.RoleVoter && cluster.Phase == api.PhaseNoQuorum {
-		return true
+// costs reports whether to take the member down uses up any of the margin that is left.
+func costs(cluster api.Cluster, member api.ClusterMember, left int) bool {
+	switch voter := member.Role == api.RoleVoter; {
+	case voter && cluster.Phase == api.PhaseNoQuorum:
+		return true // no voter is healthy then, yet each holds data that is needed
+	case voter && member.Retiring && left >= 0:
+		return false // the margin allows for its loss already; below zero, the cluster may still need its vote
 	}
-	return member.Serving() && !slices.ContainsFunc(cluster.Leases, func(l api.Lease) bool { return l.Index == member.Index })
+	return standing(cluster, member)
 }
 
-func spare(cluster api.Cluster) int {
+func standing(cluster api.Cluster, member api.ClusterMember) bool {
+	return member.Serving() && !leased(cluster, member)
+}
+
+func leased(cluster api.Cluster, member api.ClusterMember) bool {
+	return slices.ContainsFunc(cluster.Leases, func(l api.Lease) bool { return l.Index == member.Index })
+}
+
+// margin is how many more members may go down. It is negative where more are due to go than the cluster can afford.
+func margin(cluster api.Cluster) int {
+	if slices.ContainsFunc(cluster.Members, func(m api.ClusterMember) bool { return m.Role == api.RoleMember }) {
+		return groupMargin(cluster)
+	}
+	// Only the service can count a quorum, since it also knows the voters that have no seat.
+	left := 0
+	if cluster.FailureTolerance != nil {
+		left = *cluster.FailureTolerance
+	}
+	// Its figure counts on every healthy voter, even one that may go at any moment.
+	for _, member := range cluster.Members {
+		dueToGo := member.Retiring || leased(cluster, member)
+		if member.Role == api.RoleVoter && member.Healthy && dueToGo {
+			left--
+		}
+	}
+	return left
+}
+
+func groupMargin(cluster api.Cluster) int {
 	var group struct {
 		MaxUnavailable int `json:"max_unavailable"`
 	}
 	_ = json.Unmarshal(cluster.Spec, &group) // without it, a group spares nobody
-	voters, up := 0, 0
+	left := group.MaxUnavailable - len(cluster.VacantSeats)
 	for _, member := range cluster.Members {
-		if member.Role == api.RoleVoter {
-			voters++
-		}
-		if standing(cluster, member) {
-			up++
+		if !standing(cluster, member) {
+			left--
 		}
 	}
-	switch {
-	case voters == 0:
-		return max(0, group.MaxUnavailable-(len(cluster.Members)+len(cluster.VacantSeats)-up))
-	case cluster.Phase == api.PhaseNoQuorum:
-		return 0
-	default:
-		return max(0, up-(voters/2+1))
-	}
+	return left
 }
 
 func (v Verdict) String() string {
@@ -97,12 +130,19 @@ func (v Verdict) String() string {
 	for _, loss := range v.Losses {
 		note := ""
 		if !loss.Counts {
-			note = "; it is already down or leased, so it does not count"
+			note = "; it is already down, leased or retiring, so it does not count"
 		}
-		fmt.Fprintf(&text, "  %s, which is %s, %s%s\n", loss.Resource, loss.Member, loss.Harm, note)
+		what := loss.Member
+		if loss.Attachment {
+			what = attachmentOf + what
+		}
+		fmt.Fprintf(&text, "  %s, which is %s, %s%s\n", loss.Resource, what, loss.Harm, note)
 	}
 	if len(v.Unmatched) > 0 {
 		fmt.Fprintf(&text, "  no resource matches %s\n", strings.Join(v.Unmatched, ", "))
+	}
+	if len(v.NoMachine) > 0 {
+		fmt.Fprintf(&text, "  no machine was found for %s, so only network attachments were checked\n", strings.Join(v.NoMachine, ", "))
 	}
 	return text.String()
 }
