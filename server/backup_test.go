@@ -52,7 +52,7 @@ func TestBackupMovesThroughEveryStore(t *testing.T) {
 	}
 	// A free seat may be that of a member which came after the backup, and has yet to check in.
 	h.boot("12", "/cloud-config?wait=0").is(http.StatusServiceUnavailable, "being rebuilt from its members' check-ins")
-	h.boot("13", "/checkin?seat=prod-1&index=1&formation="+h.formation("11")).is(http.StatusOK, "ok")
+	h.boot("13", "/checkin?id=i-13&disk=d13&seat=prod-1&index=1&formation="+h.formation("11")).is(http.StatusOK, "ok")
 	h.boot("13", "/facts").is(http.StatusOK, `"name":"prod-1"`)
 }
 

@@ -244,6 +244,7 @@ func (r *Roster) seatListed(l Listed, now time.Time) *seat {
 	if s != nil {
 		who := instance{Address: address, Source: address, Name: name, Seated: now, Adopted: true, Reach: how}
 		r.install(s, member{instance: who, MemberID: l.ID, NodeName: r.nodeName(l), Role: Voter, Started: true})
+		s.watch.contact.at = r.uptime.at(now) // muster may have booted it, and has yet to hear it check in
 	}
 	return s
 }

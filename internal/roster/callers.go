@@ -33,7 +33,7 @@ func (r *Roster) noteCaller(q *Request, spared *Refusal, now time.Time) {
 func (r *Roster) probeCallers(look *Look, now time.Time) {
 	maps.DeleteFunc(r.callers, func(_ netip.Addr, c caller) bool { return !r.recent(c.contact, now) })
 	for _, address := range r.callers.addresses() {
-		if !slices.Contains(look.Addresses, address) && r.spec.MayDial(address) {
+		if r.founded() && !slices.Contains(look.Addresses, address) && r.spec.MayDial(address) {
 			look.add(address, reach{})
 		}
 	}

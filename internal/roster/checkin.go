@@ -1,7 +1,6 @@
 package roster
 
 import (
-	"strings"
 	"time"
 )
 
@@ -21,7 +20,7 @@ func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 	r.recall(&q, now)
 	s, who, no := r.identifyAnywhere(&q)
 	switch {
-	case no != nil && no.Code == Gone && !strings.HasPrefix(no.Reason, string(past)):
+	case no != nil && no.Code == Gone && r.formers.byDisk[q.Disk].Formation == r.head.Formation.Number:
 		return r.orderStop(&q, nil, "", no, now)
 	case no != nil:
 		return "", no

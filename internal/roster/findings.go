@@ -29,7 +29,7 @@ func (r *Roster) findings(now time.Time) (all []Finding) {
 		all = append(all, Finding{Check: "boot-token", Detail: r.unknownTokenDetail(), Mend: r.unknownTokenMend()})
 	}
 	if r.head.MayBeCopy {
-		all = append(all, Finding{Check: "backup", Detail: copyReason, Mend: "nothing in a drill; otherwise see that the URL in the instances' user_data leads to this service"})
+		all = append(all, Finding{Check: "backup", Detail: copyReason, Mend: "nothing in a drill; otherwise see that the URL in the instances' user_data leads to this service, or if muster booted none of them apply the spec again"})
 	}
 	if r.lacksLearners() {
 		all = append(all, Finding{Check: "version", Detail: r.noLearners(), Mend: "upgrade the members in place, one at a time, each under a `reboot` lease"})

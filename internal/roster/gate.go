@@ -176,13 +176,12 @@ func (r *Roster) mayBeListed(q *Request, own *seat) bool {
 // MayReset decides whether the formation may be ended, which stops every member for good. --force does not ask.
 // Members that muster cannot reach may be working well, so it also waits until they have stopped checking in.
 func (r *Roster) MayReset(mark Mark, now time.Time) *Refusal {
-	if !r.fresh(mark, now) {
-		return needLook()
-	}
 	var own signs
 	r.addMembers(&own, mark, now)
 	r.addCallers(&own, mark, now)
 	switch {
+	case !r.fresh(mark, now):
+		return needLook()
 	case len(own.answering) > 0:
 		return r.stillAlive(own.answering)
 	case len(r.search.running) > 0:
@@ -209,11 +208,8 @@ func (r *Roster) MayDelete(mark Mark, now time.Time) *Refusal {
 // MayRestore decides whether the formation may be ended for one that starts from a snapshot. A minority may still run.
 // force is the operator's word that the members which muster cannot reach have no quorum.
 func (r *Roster) MayRestore(force bool, mark Mark, now time.Time) *Refusal {
-	if !r.spec.Guarded() {
-		return refuse(Unsafe, "cluster %s has no start guard, so nothing would keep its founder from starting empty", r.spec.Name)
-	}
-	if !r.fresh(mark, now) {
-		return needLook()
+	if no := r.checkRestorable(); no != nil {
+		return no
 	}
 	var members, uncounted signs
 	r.addMembers(&members, mark, now)
@@ -224,6 +220,8 @@ func (r *Roster) MayRestore(force bool, mark Mark, now time.Time) *Refusal {
 	// The founder of a restore that is still under way has nothing that the next one would lose.
 	formed := r.Restoring() == nil
 	switch {
+	case !r.fresh(mark, now):
+		return needLook()
 	case r.sight.quorum || r.sight.split != nil || r.search.quorum:
 		return refuse(MembersAlive, "cluster %s has quorum, so a restore would make a second cluster; stop its members first", r.spec.Name)
 	case r.sight.complaint != "" || r.search.doubt != "":

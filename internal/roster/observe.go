@@ -25,6 +25,8 @@ type Look struct {
 	Addresses []netip.Addr
 	// Seeking is set where the cluster may be adopted, and so asks for each Probe's Pool.
 	Seeking bool
+	// Anonymous is set where the addresses have proven nothing, and the spec has no secret to give them.
+	Anonymous bool
 	// Names are DNS names to resolve, for Resolved.
 	Names     []string
 	reaches   map[netip.Addr]reach
@@ -289,9 +291,13 @@ func (r *Roster) watchMember(s *seat, probes map[netip.Addr]Probe, elapsed time.
 		s.noteStart()
 		r.edit(s, func() { m.Started = true })
 	}
+	wasLearning := m.Role == Learner && s.watch.probed
 	r.setHealth(s, r.sight.quorum && itself && (probe.Serves || m.Role == Learner), elapsed, now)
-	if s.watch.probed = probed; m.Role == Learner && s.watch.healthy {
+	if s.watch.probed = probed; wasLearning && s.watch.healthy {
 		s.watch.learning += elapsed
+	}
+	if r.sight.split != nil {
+		s.watch.down = 0 // it may have served its own side
 	}
 	leads := m.MemberID != "" && m.MemberID == r.sight.leaderID
 	if s.watch.hearsay = leads && !s.watch.answers; leads {

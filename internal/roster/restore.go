@@ -25,6 +25,13 @@ func (r *Roster) Restoring() *Restore {
 // Formation counts the cluster's lives.
 func (r *Roster) Formation() int { return r.head.Formation.Number }
 
+func (r *Roster) checkRestorable() *Refusal {
+	if !r.spec.Guarded() {
+		return refuse(Unsafe, "cluster %s has no start guard, so nothing would keep its founder from starting empty", r.spec.Name)
+	}
+	return nil
+}
+
 // BeginRestore ends the formation. The next instance to arrive founds another, alone and from the snapshot.
 func (r *Roster) BeginRestore(from Restore, now time.Time) {
 	r.endFormation()

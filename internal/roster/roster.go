@@ -198,6 +198,9 @@ func (r *Roster) Shown(s *spec.Spec) *spec.Spec {
 // Apply puts a spec in force, and reports whether that changed anything. It touches no seat.
 func (r *Roster) Apply(given *spec.Spec, now time.Time) (bool, *Refusal) {
 	next, changed, no := r.Plan(given)
+	if no == nil {
+		r.operatorTakesCharge(now)
+	}
 	if !changed {
 		return false, no
 	}
@@ -205,7 +208,6 @@ func (r *Roster) Apply(given *spec.Spec, now time.Time) (bool, *Refusal) {
 		r.head = head{Declared: now, TokenGiven: given.BootToken != "", Formation: formation{Number: 1}}
 	}
 	r.uptime.at(now)
-	r.operatorTakesCharge(now)
 	// An address that is taken out of `adopt` and put back is meant anew.
 	r.head.AdoptUsed = slices.DeleteFunc(r.head.AdoptUsed, func(e spec.Endpoint) bool { return !slices.Contains(next.Adopt, e) })
 	r.revise(next, now)

@@ -151,32 +151,36 @@ type split struct {
 func (r *Roster) findSplit(witness account, accounts []account, now time.Time) *split {
 	rival := slices.IndexFunc(accounts, func(a account) bool { return witness.excludes(a) || a.excludes(witness) })
 	dropped := r.droppedMajority(witness)
+	// One whose address another member has taken is not running there, whatever its instance says.
+	mayRun := func(s *seat) bool {
+		return r.mayRun(s, now) && !witness.lists(r.sight.probes[s.Member.Address].MemberID)
+	}
 	switch {
 	case rival >= 0:
 		return r.splitBetween(witness, accounts)
-	case slices.ContainsFunc(dropped, func(s *seat) bool { return r.mayRun(s, now) }):
+	case slices.ContainsFunc(dropped, mayRun):
 		return r.splitFrom(accounts, dropped, now)
 	default:
 		return nil
 	}
 }
 
-// droppedMajority returns the members that the account leaves out, if they could have quorum by themselves.
+// droppedMajority returns the members that the account leaves out, if they could have quorum by themselves and muster did not remove them.
 // Raft removes one member at a time, with a majority's consent. A list that drops most at once may have been forced,
 // and those that it drops may be running on, out of muster's reach.
 func (r *Roster) droppedMajority(witness account) (dropped []*seat) {
-	voters := 0
+	voters, explained := 0, true
 	for _, e := range r.tally() {
 		// A founder has no ID before its first list. A learner that is dropped may have been promoted since the last.
-		gone := e.seat != nil && e.id != "" && !e.leaving && !witness.lists(e.id)
+		gone := e.seat != nil && e.id != "" && !witness.lists(e.id)
 		if gone {
-			dropped = append(dropped, e.seat)
+			dropped, explained = append(dropped, e.seat), explained && r.pending(e.seat.Member, Remove)
 		}
 		if gone || e.voter {
 			voters++
 		}
 	}
-	if len(dropped) <= voters/2 {
+	if explained || len(dropped) <= voters/2 {
 		return nil
 	}
 	return dropped
@@ -193,7 +197,7 @@ func (r *Roster) heardLately(s *seat, now time.Time) bool {
 	w := r.waiters.byAddress[m.Address]
 	// Only a guard that finds no data asks to start.
 	emptied := r.raft() && w != nil && w.Start && w.Disk == m.Disk && now.Before(w.until)
-	return !m.Adopted && !emptied && r.recent(s.watch.contact, now)
+	return !emptied && r.recent(s.watch.contact, now)
 }
 
 // signs are what muster knows of the daemons that a reset, a restore or a delete would give up.

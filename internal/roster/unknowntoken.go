@@ -69,7 +69,7 @@ func (r *Roster) SendersLook() Look {
 	}
 	anonymous := *r.spec
 	anonymous.Auth = spec.Auth{}
-	return Look{Spec: &anonymous, Addresses: slices.DeleteFunc(r.unknownTokens.addresses(), func(a netip.Addr) bool { return !r.spec.MayDial(a) })}
+	return Look{Spec: &anonymous, Anonymous: true, Addresses: slices.DeleteFunc(r.unknownTokens.addresses(), func(a netip.Addr) bool { return !r.spec.MayDial(a) })}
 }
 
 // SawSenders takes in what SendersLook found.

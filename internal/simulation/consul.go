@@ -21,7 +21,6 @@ type consul struct {
 
 // server is a Consul server's settings and state. Until it has a log, its data names a raft with no members.
 type server struct {
-	address   netip.Addr
 	retryJoin []string
 	expect    int  // of this start alone
 	gossips   bool // it has met the others, and finds them again
@@ -38,8 +37,8 @@ func (c *consul) start(m *machine, answer *roster.Facts) {
 		return // the guard refuses it
 	}
 	if answer != nil {
-		m.data = &data{&raft{token: answer.Token}, answer.NodeID}
-		c.servers[m.data] = &server{address: m.address, retryJoin: answer.RetryJoin, expect: answer.BootstrapExpect}
+		m.data = &data{raft: &raft{token: answer.Token}, memberID: answer.NodeID, address: m.address}
+		c.servers[m.data] = &server{retryJoin: answer.RetryJoin, expect: answer.BootstrapExpect}
 		for _, r := range c.rafts {
 			if self := r.find(answer.NodeID); self != nil && self.started && !self.learner {
 				c.fail("%s starts empty as voter %s, which has had data", m.id, self.id)
@@ -51,7 +50,7 @@ func (c *consul) start(m *machine, answer *roster.Facts) {
 	s := c.servers[m.data]
 	// In the calm an operator starts a member that has left and was not removed.
 	s.left = s.left && s.life == m.life && (!c.calm || c.ledger.seatOf(m.data.memberID) == nil)
-	m.running, m.marked = !s.left && s.address == m.address, true
+	m.running, m.marked = !s.left && m.data.address == m.address, true
 }
 
 // pool returns the running servers that m gossips with, itself too. Each formation has its own key.
@@ -70,7 +69,7 @@ func (c *consul) pool(m *machine) (pool []*machine) {
 }
 
 func (c *consul) tick() {
-	c.elect()
+	c.electAll()
 	c.applyLate()
 	for _, m := range c.machines {
 		if m.running {
@@ -81,10 +80,10 @@ func (c *consul) tick() {
 	for _, r := range c.rafts {
 		c.autopilot(r)
 	}
-	c.elect()
+	c.electAll()
 	joining := 0
 	for _, s := range c.ledger.seats {
-		if s.Member != nil && !s.Member.Founder && !c.voted[s.Member.MemberID] {
+		if s.Member != nil && !s.Member.Founder && s.Member.Role == roster.Learner && !c.voted[s.Member.MemberID] {
 			joining++
 		}
 	}
@@ -130,9 +129,10 @@ func (c *consul) joinByItself(m *machine) {
 		}
 		if c.reach(selfJoin); c.ledger.seatOf(m.data.memberID) == nil {
 			c.reach(trespass)
+			c.harms++ // it changes the membership, and no look before could show that
 		}
 		r.members = append(slices.DeleteFunc(r.members, func(p *peer) bool { return p.address == m.address }), c.entry(m, true))
-		c.elect()
+		c.electAll()
 	}
 }
 
@@ -147,22 +147,25 @@ func (c *consul) autopilot(r *raft) {
 			c.harms++
 		}
 		p.learner, c.voted[p.id] = false, true
-		c.elect()
+		c.electAll()
 	}
 }
 
 func (c *consul) probe(p *process, look roster.Look) map[netip.Addr]roster.Probe {
-	c.elect()
+	c.electAll()
 	probes := make(map[netip.Addr]roster.Probe, len(look.Addresses))
 	for _, address := range look.Addresses {
-		var probe roster.Probe
-		if m := c.machineAt(address); m != nil && m.running && !m.hidden {
+		m, probe := c.dial(address)
+		if m != nil {
 			r := m.data.raft
 			probe = roster.Probe{Answers: true, MemberID: m.data.memberID}
 			if self := r.find(m.data.memberID); self != nil && r.follows(self) {
 				probe.Serves, probe.LeaderID, probe.Members = true, r.leader.id, r.list()
 				for i := range probe.Members {
 					probe.Members[i].Started = true
+				}
+				if look.Seeking {
+					probe.Pool = &roster.Pool{Datacenter: c.spec.Datacenter, Port: c.spec.Ports.Gossip, Key: "key"}
 				}
 			}
 		}
@@ -174,18 +177,19 @@ func (c *consul) probe(p *process, look roster.Look) map[netip.Addr]roster.Probe
 
 // call is the driver's removal. Consul has no guard for quorum.
 func (c *consul) call(p *process, action roster.Action) roster.Outcome {
-	c.elect()
+	c.electAll()
 	if c.checkCall(p, action); action.Kind != roster.Remove {
 		c.fail("Consul has no call %v", action)
 	}
-	via, leaver := c.machineAt(action.Via), c.machineAt(action.Leaver)
-	if via == nil || !via.running || via.hidden {
+	via, _ := c.dial(action.Via)
+	leaver, _ := c.dial(action.Leaver)
+	if via == nil {
 		return roster.Outcome{Refused: true, Error: "no answer"}
 	}
 	r := via.data.raft
 	alive := c.now.Sub(c.lastSeen[action.MemberID]) < gossipLag ||
 		slices.ContainsFunc(c.pool(via), func(m *machine) bool { return m.data.memberID == action.MemberID })
-	if alive && (leaver == nil || !leaver.running || leaver.hidden || leaver.data.memberID != action.MemberID) {
+	if alive && (leaver == nil || leaver.data.memberID != action.MemberID) {
 		c.reach(refusedCall)
 		return roster.Outcome{Refused: true, Error: "gossip still has it alive"}
 	}
@@ -214,7 +218,7 @@ func (c *consul) call(p *process, action roster.Action) roster.Outcome {
 
 // checkDeparture passes a learner: one that was given up may join at any moment.
 func (c *consul) checkDeparture(p *process, member *storedInstance) {
-	if r := c.current(); r != nil && slices.Contains(p.view.healthy, member.MemberID) {
+	if r := c.current(); r != nil && slices.Contains(p.view.healthy, member.MemberID) && p.view.harms == c.harms {
 		if self := r.find(member.MemberID); self != nil && !self.learner {
 			c.fail("rule 6: %s loses its seat, and is a healthy voter", member.ID)
 		}
@@ -238,6 +242,9 @@ func (c *consul) hopeless() bool {
 	}
 	expects := len(c.ledger.seats) == 0
 	for _, s := range c.ledger.seats {
+		if s.Member == nil {
+			return true
+		}
 		switch m := c.machineAt(s.Member.Address); {
 		case m == nil:
 			return true

@@ -66,6 +66,30 @@ const (
 	retirement
 	lease
 	reset
+	slowObedience
+	overlap
+	impostor
+	firewall
+	lockout
+	outage
+	roaming
+	memberUpdate
+	voterByHand
+	removalByHand
+	forcedCluster
+	lostStore
+	restoredBackup
+	drill
+	adoption
+	secondName
+	dependentLease
+	unknownToken
+	rotation
+	gaveWay
+	restore
+	deletion
+	refusedEnding
+	tidied
 	kindsOfCount
 )
 
@@ -127,6 +151,30 @@ var countNames = [kindsOfCount]string{
 	retirement:        "retirements",
 	lease:             "leases",
 	reset:             "resets",
+	slowObedience:     "orders that were obeyed late",
+	overlap:           "commands that overlap",
+	impostor:          "requests in a live member's name",
+	firewall:          "firewalls in front of every member",
+	lockout:           "refusals of muster's credentials",
+	outage:            "outages in which no member of a group is heard",
+	roaming:           "members that went on at another address",
+	memberUpdate:      "member updates by hand",
+	voterByHand:       "voters added by hand",
+	removalByHand:     "removals by hand",
+	forcedCluster:     "forced new clusters",
+	lostStore:         "lost stores",
+	restoredBackup:    "restored backups",
+	drill:             "copies served beside the service",
+	adoption:          "adoptions",
+	secondName:        "tries to adopt under a second name",
+	dependentLease:    "leases in a dependent",
+	unknownToken:      "check-ins with an unknown boot token",
+	rotation:          "old boot tokens given back",
+	gaveWay:           "resets that gave way to a newer formation",
+	restore:           "restores",
+	deletion:          "deletes",
+	refusedEnding:     "resets, restores and deletes that had to be refused",
+	tidied:            "leftovers cleared by hand",
 }
 
 func (c Count) String() string { return countNames[c] }

@@ -10,36 +10,10 @@ import (
 )
 
 // etcd is the model of etcd's founding, joining and probing. etcdcalls.go has its membership changes.
-type etcd struct {
-	*world
-	rafts   []*raft
-	pending []pendingCall
-}
-
-// current returns the cluster of the formation in force, or nil before its first daemon starts.
-func (e *etcd) current() *raft {
-	var found *raft
-	for _, r := range e.rafts {
-		if r.token == e.ledger.head.Formation.Token && (found == nil || r.live) {
-			found = r
-		}
-	}
-	return found
-}
-
-func (e *etcd) elect() {
-	for i, r := range e.rafts {
-		r.elect(e.world)
-		for _, other := range e.rafts[:i] {
-			if r.live && other.live && r.token == other.token {
-				e.fail("rule 1: formation %s has two live clusters", r.token)
-			}
-		}
-	}
-}
+type etcd struct{ *world }
 
 func (e *etcd) tick() {
-	e.elect()
+	e.electAll()
 	e.applyLate()
 	for _, m := range e.machines {
 		if m.running && slices.Contains(m.data.raft.removed, m.data.memberID) {
@@ -53,12 +27,15 @@ func (e *etcd) start(m *machine, answer *roster.Facts) {
 	case answer == nil:
 	case answer.State == roster.New && m.marked:
 		return // the guard refuses it
-	case answer.State == roster.New:
+	case answer.State == roster.New || answer.Restore != "":
 		m.data = e.bootstrap(m, answer)
 	default:
 		m.data = e.join(m, answer)
 	}
 	m.running = m.data != nil && !slices.Contains(m.data.raft.removed, m.data.memberID)
+	if m.running && m.data.raft.forkOf != nil {
+		e.harms++ // nothing told muster that a forced cluster was about to start there
+	}
 	if e.trace != nil && answer != nil {
 		e.note("%s starts etcd, which runs: %t", m.id, m.running)
 	}
@@ -111,7 +88,7 @@ func (e *etcd) bootstrap(m *machine, answer *roster.Facts) *data {
 	if self := r.find(id); self == nil || self.started {
 		return nil // permanently removed, or already bootstrapped
 	}
-	return &data{r, id}
+	return &data{raft: r, memberID: id, address: m.address}
 }
 
 // join is a start with `existing`. It returns nil where etcd would exit.
@@ -130,8 +107,10 @@ func (e *etcd) join(m *machine, answer *roster.Facts) *data {
 	}
 	if !self.learner {
 		e.reach(lateFounder)
+	} else {
+		e.checkVersion(m, r)
 	}
-	return &data{r, self.id}
+	return &data{raft: r, memberID: self.id, address: m.address}
 }
 
 func (e *etcd) probe(p *process, look roster.Look) map[netip.Addr]roster.Probe {
@@ -140,20 +119,20 @@ func (e *etcd) probe(p *process, look roster.Look) map[netip.Addr]roster.Probe {
 	for i, r := range e.rafts {
 		named[i] = r.leader
 	}
-	e.elect()
+	e.electAll()
 	probes := make(map[netip.Addr]roster.Probe, len(look.Addresses))
 	var listed []roster.Listed
 	var of *raft
 	for _, address := range look.Addresses {
-		m := e.machineAt(address)
-		if m == nil || !m.running || m.hidden {
-			probes[address] = roster.Probe{}
+		m, failed := e.dial(address)
+		if m == nil {
+			probes[address] = failed
 			continue
 		}
 		r := m.data.raft
 		self, probe := r.find(m.data.memberID), roster.Probe{Answers: true, ClusterID: r.id}
 		if self != nil && self.started { // before that, only its peer port answers
-			probe.MemberID = self.id
+			probe.MemberID, probe.Version = self.id, m.version
 			if leader := named[slices.Index(e.rafts, r)]; leader != nil && r.follows(self) {
 				probe.LeaderID = leader.id
 			}
@@ -169,6 +148,28 @@ func (e *etcd) probe(p *process, look roster.Look) map[netip.Addr]roster.Probe {
 	e.remember(p, probes)
 	return probes
 }
+
+// dial returns the machine whose daemon muster can talk to at the address, or else what a probe finds there.
+func (e *etcd) dial(address netip.Addr) (*machine, roster.Probe) {
+	switch m := e.machineAt(address); {
+	case m == nil && address == adoptAddress && e.ledger.wasAdopted && !e.forgot && e.shape.adopt:
+		other := roster.Listed{ID: "other", PeerURLs: []string{e.spec.PeerURL(address)}, Started: true}
+		return nil, roster.Probe{Answers: true, Serves: true, ClusterID: foreignID, MemberID: other.ID, LeaderID: other.ID, Members: []roster.Listed{other}}
+	case m == nil || m.off || !m.reachable():
+		return nil, roster.Probe{}
+	case !m.running:
+		return nil, roster.Probe{Closed: true}
+	case e.locked():
+		return nil, roster.Probe{Complaint: "x509: certificate signed by unknown authority"}
+	default:
+		return m, roster.Probe{}
+	}
+}
+
+// foreignID is somebody else's cluster, which gets the address of an adopted member once that is gone.
+const foreignID = "foreign"
+
+func (w *world) locked() bool { return w.now.Before(w.lockedUntil) }
 
 func (r *raft) list() []roster.Listed {
 	list := make([]roster.Listed, len(r.members))
@@ -217,7 +218,9 @@ func (e *etcd) hopeless() bool {
 	}
 	if r == nil || !r.live {
 		for _, s := range e.ledger.seats {
-			judge(s.Member.Address)
+			if s.Member != nil {
+				judge(s.Member.Address)
+			}
 		}
 		return voters > 0 && viable <= voters/2
 	}

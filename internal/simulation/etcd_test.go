@@ -22,7 +22,7 @@ func founded(t *testing.T) (*etcd, *roster.Facts) {
 		w.machines = append(w.machines, m)
 		e.start(m, answer)
 	}
-	if e.elect(); len(e.rafts) != 1 || e.rafts[0].leader == nil {
+	if e.electAll(); len(e.rafts) != 1 || e.rafts[0].leader == nil {
 		t.Fatal("three founders did not form one cluster")
 	}
 	return e, answer
@@ -40,7 +40,7 @@ func TestAReplayedNewFoundsATwin(t *testing.T) {
 	e.machines[2].running = false
 	e.start(e.machines[0], answer)
 	e.start(e.machines[1], answer)
-	if e.elect(); !strings.Contains(e.failure, "two live clusters") || e.rafts[0].id != e.rafts[1].id {
+	if e.electAll(); !strings.Contains(e.failure, "two live clusters") || e.rafts[0].id != e.rafts[1].id {
 		t.Errorf("there are %d clusters, and the violation is %q", len(e.rafts), e.failure)
 	}
 }
@@ -58,7 +58,7 @@ func TestEtcdsOwnGuardMissesASilentHost(t *testing.T) {
 	e, _ := founded(t)
 	r := e.rafts[0]
 	e.machines[2].running = false
-	e.elect()
+	e.electAll()
 	removal := roster.Action{Kind: roster.Remove, MemberID: r.members[1].id}
 	if e.guard(r, r.members[0], removal) == "" {
 		t.Error("a healthy voter can be removed while another is plainly dead")

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -22,10 +23,10 @@ type pendingCall struct {
 }
 
 func (e *etcd) call(p *process, action roster.Action) roster.Outcome {
-	e.elect()
+	e.electAll()
 	e.checkCall(p, action)
-	via := e.machineAt(action.Via)
-	if via == nil || !via.running || via.hidden {
+	via, _ := e.dial(action.Via)
+	if via == nil {
 		return timedOut
 	}
 	r := via.data.raft
@@ -61,8 +62,8 @@ func (e *etcd) call(p *process, action roster.Action) roster.Outcome {
 // guard is what the member that takes a call checks before it proposes the change. It takes a silent host for a live one.
 func (e *etcd) guard(r *raft, self *peer, action roster.Action) string {
 	connected := func(p *peer) bool {
-		m := e.machineAt(p.address)
-		return !p.learner && m != nil && (m.silent || (p.host != nil && m.cut == e.machineAt(self.address).cut))
+		m := cmp.Or(p.host, e.machineAt(p.address))
+		return !p.learner && m != nil && (m.silent || (p.host != nil && self.host != nil && m.cut == self.host.cut))
 	}
 	voters, target := r.count(isVoter), r.find(action.MemberID)
 	switch kind := action.Kind; {
@@ -91,7 +92,9 @@ func (e *etcd) apply(call pendingCall) string {
 	case kind == roster.Add && r.count(isVoter) < len(r.members):
 		return "too many learner members in cluster"
 	case kind == roster.Add:
-		e.reach(add)
+		if e.reach(add); r.lacksLearners() && call.harms == e.harms {
+			e.fail("rule 4: %v adds a voter, since the cluster has no learners", call.Action)
+		}
 		r.members = append(r.members, &peer{id: e.makeName("m"), address: addressOf(call.PeerURL), urls: []string{call.PeerURL}, learner: true})
 	case target == nil:
 		return "member not found"
@@ -105,7 +108,7 @@ func (e *etcd) apply(call pendingCall) string {
 		target.learner = false
 	case kind == roster.Remove:
 		e.reach(removal)
-		r.members, r.removed = slices.DeleteFunc(r.members, func(p *peer) bool { return p == target }), append(r.removed, target.id)
+		r.remove(target)
 	default:
 		e.reach(leaderMove)
 		r.leader = target
@@ -113,7 +116,7 @@ func (e *etcd) apply(call pendingCall) string {
 	if r.count(isVoter) == 0 {
 		e.fail("rule 5: %v removed the last voter", call.Action)
 	}
-	if e.elect(); r.leader == nil && call.harms == e.harms {
+	if e.electAll(); r.leader == nil && call.harms == e.harms {
 		e.fail("rule 5: %v cost quorum, with no fault since the look that it was decided on", call.Action)
 	}
 	return ""

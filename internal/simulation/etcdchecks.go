@@ -17,6 +17,13 @@ const stepLag = 100 * time.Millisecond
 // remember keeps what a look could have told the process. muster is judged by that, and not by a fault that came after.
 func (e *etcd) remember(p *process, probes map[netip.Addr]roster.Probe) {
 	v, r := &p.view, e.current()
+	// After a split muster is judged by the side that it sees. If it sees both, it has seen no quorum.
+	var seen []*raft
+	for _, m := range e.machines {
+		if m.running && probes[m.address].Serves && r != nil && m.data.raft.token == r.token && !slices.Contains(seen, m.data.raft) {
+			seen, r = append(seen, m.data.raft), m.data.raft
+		}
+	}
 	elapsed, hadQuorum := e.now.Sub(v.at), v.quorum
 	v.at, v.harms, v.raft, v.quorum = e.now, e.harms, r, false
 	v.learners, v.listed, v.healthy = v.learners[:0], v.listed[:0], v.healthy[:0]
@@ -27,10 +34,11 @@ func (e *etcd) remember(p *process, probes map[netip.Addr]roster.Probe) {
 		if v.listed = append(v.listed, member.id); member.learner {
 			v.learners = append(v.learners, member.id)
 		}
-		if probe := probes[member.address]; probe.MemberID == member.id && (probe.Serves || member.learner) {
-			v.healthy, v.quorum = append(v.healthy, member.id), v.quorum || probe.Serves
+		if probe := probes[member.address]; member.host != nil && probe.MemberID == member.id && (probe.Serves || member.learner) {
+			v.healthy = append(v.healthy, member.id)
 		}
 	}
+	v.quorum = len(seen) == 1
 	for _, member := range r.members {
 		switch {
 		case v.quorum && slices.Contains(v.healthy, member.id):
@@ -61,6 +69,9 @@ func (e *etcd) margin(v *view, without string) (margin int) {
 
 func (e *etcd) checkCall(p *process, action roster.Action) {
 	v := &p.view
+	if p.copy != nil {
+		e.fail("a copy of the service makes the call %v", action)
+	}
 	if v.formation != e.ledger.head.Formation.Number {
 		return // a reset has come between the decision and the call
 	}
@@ -90,8 +101,10 @@ func (e *etcd) checkCall(p *process, action roster.Action) {
 func (e *etcd) checkRemoval(p *process, target *peer, healthy bool) {
 	s, m := e.ledger.seatOf(target.id), e.machineAt(target.address)
 	switch {
-	case s == nil: // it was added late, or a later leader has seen to it
-	case e.ledger.excused[s.Member.ID]:
+	case s == nil && e.ledger.members[target.id] && p == p.leader:
+		e.fail("rule 6: member %s is being removed, and the store merely does not know it", target.id)
+	case s == nil: // it was added late, it is a former member, or a later leader has seen to it
+	case e.ledger.excused[s.Member.key()]:
 	case slices.Contains(p.view.learners, target.id) && e.now.Sub(s.Member.Seated) >= joinTimeout:
 	case healthy:
 		e.fail("rule 6: %s is healthy, and is being removed", s.Name)
@@ -103,22 +116,35 @@ func (e *etcd) checkRemoval(p *process, target *peer, healthy bool) {
 	}
 }
 
-func (e *etcd) spares(p *process, address netip.Addr) bool {
+func (e *etcd) spares(p *process, address netip.Addr, lease roster.LeaseRequest) bool {
 	v := &p.view
 	if !v.quorum {
 		return false
 	}
 	target := v.raft.at(address)
-	if target == nil || !slices.Contains(v.healthy, target.id) {
-		return true // it is down already
+	if target == nil {
+		return true // it is no member
 	}
-	// It stays a voter while it is down, or as a learner may become one, so it counts against the margin.
+	voters := v.raft.count(isVoter)
+	switch {
+	case target.learner:
+		return false
+	case v.raft.count(func(other *peer) bool {
+		return other != target && (other.learner || !slices.Contains(v.healthy, other.id))
+	}) > 0:
+		return false
+	case lease.Reason == roster.Replace && v.raft.lacksLearners() && len(v.healthy) == voters:
+		return false
+	case lease.Reason == roster.Reboot && lease.AllowQuorumLoss && voters < 3:
+		return true
+	}
+	// It stays a voter while it is down, so it counts against the margin.
 	return e.margin(v, target.id)-1 > 0
 }
 
 func (e *etcd) checkDeparture(_ *process, member *storedInstance) {
 	r, m := e.current(), e.machineAt(member.Address)
-	if r != nil && r.find(member.MemberID) != nil && m != nil && m.disk == member.Disk {
+	if r != nil && r.find(member.MemberID) != nil && m != nil && m.disk == member.Disk && !e.forked {
 		e.fail("rule 6: %s loses its seat, and the cluster still lists it", member.ID)
 	}
 }

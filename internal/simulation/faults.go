@@ -4,6 +4,9 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"github.com/muster-boot/muster/internal/roster"
+	"github.com/muster-boot/muster/internal/steward"
 )
 
 // spare is what a destroyed machine leaves to the next: its address and, under persistent_data, its volume.
@@ -25,9 +28,27 @@ func (w *world) strike() {
 		w.store.downUntil = w.now.Add(time.Duration(w.dice.IntN(15)) * time.Second)
 	case roll < 17:
 		w.launch()
+	case roll < 20 && w.shape.persistent:
+		w.impersonate()
 	default:
 		w.strikeMachine()
 	}
+}
+
+// impersonate asks for a config with another disk from the address of a member that works, as a container on it might.
+func (w *world) impersonate() {
+	_, working := w.followers()
+	if len(working) == 0 || !working[0].host.reachable() || w.plot != (plot{}) {
+		return
+	}
+	m := working[0].host
+	w.reach(impostor)
+	m.shielded = true
+	w.send(func(p *process, c *steward.Cluster) {
+		if c != nil {
+			_, _ = c.Ask(p.life, &roster.Request{Source: m.address, Address: m.address, ID: w.makeName("i-"), Disk: w.makeName("disk")}, 0) // the ledger sees what it gets
+		}
+	}, func() { m.shielded = false })
 }
 
 // strikeMachine is a fault of one machine, or the end of one. It may come at any point of a pass.
@@ -42,12 +63,18 @@ func (w *world) strikeMachine() {
 		w.machines[troubled].recover()
 		return
 	}
-	if w.fragile() && w.chance(80) {
+	if m.shielded || (w.fragile() && w.chance(80)) {
 		return
 	}
 	w.note("a fault strikes %s at %s", m.id, m.address)
+	roll := w.dice.IntN(100)
+	if roll >= 90 {
+		w.reach(hiddenHost)
+		m.hidden, w.hindrances = true, w.hindrances+1
+		return
+	}
 	w.harms++
-	switch roll := w.dice.IntN(100); {
+	switch {
 	case roll < 20:
 		w.reach(reboot)
 		m.powerOff(time.Duration(w.dice.IntN(25)) * time.Second)
@@ -65,10 +92,7 @@ func (w *world) strikeMachine() {
 	case roll < 78:
 		w.reach(partition)
 		m.cut, m.hidden = true, w.chance(50)
-	case roll < 86:
-		w.reach(hiddenHost)
-		m.hidden = true
-	case roll < 95:
+	case roll < 85:
 		w.reach(stuckDaemon)
 		m.stop()
 		m.stuck = true
@@ -76,7 +100,7 @@ func (w *world) strikeMachine() {
 		w.reach(move)
 		m.powerOff(0)
 		w.spares = append(w.spares, spare{address: m.address})
-		m.address, m.moved = w.newAddress(), true
+		m.address, m.moved, m.roams = w.newAddress(), true, false
 	}
 }
 
@@ -107,6 +131,7 @@ func (m *machine) recover() {
 func (w *world) destroy(m *machine) {
 	w.note("%s is destroyed", m.id)
 	m.powerOff(0)
+	m.order, m.destroyed = nil, true
 	left := spare{address: m.address}
 	if w.shape.persistent && !m.moved && !m.ended {
 		left.data = m.data
@@ -121,7 +146,7 @@ func (w *world) newAddress() netip.Addr {
 }
 
 func (w *world) launch() {
-	m := &machine{w: w, id: w.makeName("i-"), disk: w.makeName("disk"), address: w.newAddress()}
+	m := &machine{w: w, id: w.makeName("i-"), disk: w.makeName("disk"), address: w.newAddress(), version: w.image}
 	if last := len(w.spares) - 1; last >= 0 && (w.shape.persistent || w.chance(50)) {
 		w.reach(reusedAddress)
 		m.address, m.data, w.spares = w.spares[last].address, w.spares[last].data, w.spares[:last]
@@ -131,22 +156,41 @@ func (w *world) launch() {
 	w.machines = append(w.machines, m)
 }
 
-// scale is the autoscaler. It keeps `size` machines, and destroys those that were told to stop or whose volume is from before a reset.
+// scale is the autoscaler. It keeps `size` machines, and destroys those that were told to stop or whose data is not wanted.
 func (w *world) scale() {
 	for _, m := range slices.Backward(w.machines) {
-		if m.ended || (w.calm && m.data != nil && m.data.raft.token != w.ledger.head.Formation.Token) {
+		if !m.shielded && (m.ended || (w.calm && w.leftOver(m))) {
 			m.ended = true
 			w.destroy(m)
 			break
 		}
 	}
-	if w.now.Before(w.operator.noLaunchUntil) {
+	if w.operator.startingOver || w.now.Before(w.operator.noLaunchUntil) {
 		return
 	}
 	// One that never catches up stays for good, and must not keep the others out.
 	for fit := len(w.machines) - w.laggards(); fit < w.shape.size && (w.calm || w.chance(90)); fit++ {
 		w.launch()
 	}
+}
+
+// leftOver reports whether the operator has given the machine's cluster up. One that muster has forgotten may yet be adopted.
+func (w *world) leftOver(m *machine) bool {
+	formation := w.ledger.head.Formation
+	if formation.Token == "" && formation.Restore != nil && m.marked {
+		return true // a restore asks for new instances
+	}
+	if m.data == nil {
+		return false
+	}
+	r := m.data.raft
+	if r.abandoned || w.ended(r) {
+		return true
+	}
+	if current := w.current(); w.upset() {
+		return r.token != formation.Token && current != nil && current.leader != nil
+	}
+	return r.token != formation.Token
 }
 
 func (w *world) laggards() (count int) {

@@ -42,7 +42,7 @@ func (g group) probe(p *process, look roster.Look) map[netip.Addr]roster.Probe {
 	probes := make(map[netip.Addr]roster.Probe, len(look.Addresses))
 	for _, address := range look.Addresses {
 		m := g.machineAt(address)
-		passed := m != nil && m.running && !m.hidden
+		passed := m != nil && m.running && m.reachable()
 		if probes[address] = (roster.Probe{Answers: passed, Serves: passed}); passed {
 			p.view.sawSign(address, g.now, p.began)
 		}
@@ -56,17 +56,50 @@ func (g group) call(_ *process, action roster.Action) roster.Outcome {
 }
 
 // spares is true: a group has no quorum, and the ledger counts its leases.
-func (group) spares(*process, netip.Addr) bool { return true }
+func (group) spares(*process, netip.Addr, roster.LeaseRequest) bool { return true }
 
 func (g group) checkDeparture(p *process, member *storedInstance) {
 	g.reach(groupDeparture)
 	m, s := g.machineAt(member.Address), p.view.signs[member.Address]
 	// The commit may carry a decision that was made at any time since the one before it began.
 	silent := g.now.Sub(later(s.at, p.began)) >= replaceAfter || !s.revived.Before(later(p.lastCommit, p.began))
-	if m != nil && m.disk == member.Disk && !silent {
+	if m == nil || m.disk != member.Disk {
+		return
+	}
+	if !silent {
 		g.fail("rule 6: %s loses its seat %s after its last sign of life", member.ID, g.now.Sub(s.at))
 	}
+	if m.outlasts == m.life+1 && g.outage.members == g.ledger.started && !m.hidden && g.now.Before(g.outage.until.Add(25*time.Second)) {
+		g.fail("rule 6: %s loses its seat, and it was muster that could not hear", member.ID)
+	}
 }
+
+// beginOutage cuts muster off from every instance, and notes which members were well until then.
+func (w *world) beginOutage() {
+	w.reach(outage)
+	w.hindrances++
+	w.outage.until, w.outage.members = w.now.Add(time.Duration(30+w.dice.IntN(50))*time.Second), w.ledger.started
+	var well []*machine
+	for _, s := range w.ledger.seats {
+		if s.Member == nil || !s.Member.Started {
+			continue
+		}
+		fresh := checkInEvery
+		if w.spec.Probed() {
+			fresh = 5 * time.Second
+		}
+		if m := w.machineAt(s.Member.Address); m != nil && m.running && !m.hidden && w.now.Sub(w.leader.view.signs[m.address].at) < fresh {
+			well = append(well, m)
+		}
+	}
+	for _, m := range well {
+		if len(well) > 1 {
+			m.outlasts = m.life + 1
+		}
+	}
+}
+
+func (w *world) inOutage() bool { return w.now.Before(w.outage.until) }
 
 // needs is false: a member of a group has no data.
 func (group) needs(*machine) bool { return false }

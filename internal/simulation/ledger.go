@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/netip"
 	"slices"
@@ -10,6 +11,8 @@ import (
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/store"
 )
+
+const ownPrefix = "clusters/" + clusterName + "/"
 
 // ledger is what the store says. It is read from the stored bytes, so that no check rests on the roster's own view.
 type ledger struct {
@@ -21,7 +24,14 @@ type ledger struct {
 	sealed   []string            // tokens of formations that were seen with quorum, or reset
 	seated   map[seating]bool    // all that the store has ever held
 	excused  map[string]bool     // ids of instances whose seat an operator has given away
-	retiring *storedSeat         // the seat that an operator is asking to retire
+	retiring map[int]int         // by index: the operators that are asking to retire that seat
+	members  map[string]bool     // by member ID: true from when it had a seat, and false once it has lost it, in any store
+	left     map[string]bool     // disks that have lost a seat, in any store
+	leased   map[string]bool     // by name, as the events have it
+
+	started                     int  // members that have, as of the last commit
+	rereading                   bool // the store was replaced, and its records are no commit of muster's
+	wasAdopted, dependentLeased bool
 }
 
 type seating struct {
@@ -31,14 +41,27 @@ type seating struct {
 }
 
 type storedHead struct {
-	Formation struct {
-		Number     int
-		Token      string
-		QuorumSeen bool `json:"quorum_seen"`
-	}
-	Hold   *struct{}
-	Intent *roster.Action
+	Declared   time.Time
+	Revision   int
+	TokenGiven bool `json:"token_given"`
+	Formation  storedFormation
+	Past       []storedFormation
+	Hold       *struct{}
+	Intent     *roster.Action
+	AdoptUsed  []string `json:"adopt_used"`
 }
+
+type storedFormation struct {
+	Number               int
+	Token                string
+	ClusterID            string `json:"cluster_id"`
+	QuorumSeen           bool   `json:"quorum_seen"`
+	Adopted              bool
+	Restore              *struct{}
+	IgnoresUnknownTokens bool `json:"ignores_unknown_tokens"`
+}
+
+func (h *storedHead) restoring() bool { return h.Formation.Restore != nil && !h.Formation.QuorumSeen }
 
 type storedSeat struct {
 	key              string
@@ -47,7 +70,8 @@ type storedSeat struct {
 	Member, Newcomer *storedInstance
 	Lease            *struct {
 		Reason roster.LeaseReason
-		Of     *struct{ ID string }
+		Holder string
+		Of     *storedInstance
 	}
 }
 
@@ -57,15 +81,42 @@ type storedFormer struct {
 }
 
 type storedInstance struct {
-	ID, Disk                   string
-	Address                    netip.Addr
-	MemberID                   string `json:"member_id"`
-	Seated                     time.Time
-	Founder, Started, Retiring bool
+	ID, Disk                            string
+	Address                             netip.Addr
+	MemberID                            string `json:"member_id"`
+	Role                                roster.Role
+	Seated                              time.Time
+	Founder, Started, Retiring, Adopted bool
+}
+
+// key is what muster calls the instance.
+func (i *storedInstance) key() string {
+	if i.ID == "" {
+		return i.Address.String()
+	}
+	return i.ID
 }
 
 func newLedger() ledger {
-	return ledger{founders: map[string][]string{}, seated: map[seating]bool{}, excused: map[string]bool{}}
+	return ledger{
+		founders: map[string][]string{}, seated: map[seating]bool{}, excused: map[string]bool{}, retiring: map[int]int{},
+		members: map[string]bool{}, left: map[string]bool{}, leased: map[string]bool{},
+	}
+}
+
+func (l *ledger) seatAt(address netip.Addr) *storedSeat {
+	if at := slices.IndexFunc(l.seats, func(s *storedSeat) bool { return s.Member != nil && s.Member.Address == address }); at >= 0 {
+		return l.seats[at]
+	}
+	return nil
+}
+
+// lists reports whether the seats are exactly the cluster's members, and those all voters.
+func (l *ledger) lists(r *raft) bool {
+	return len(l.seats) == len(r.members) && r.count(func(p *peer) bool {
+		s := l.seatOf(p.id)
+		return !p.learner && s != nil && s.Member.Role == roster.Voter && s.Member.Address == p.address
+	}) == len(r.members)
 }
 
 func (l *ledger) seatOf(memberID string) *storedSeat {
@@ -90,46 +141,41 @@ func (w *world) formers(writes []store.Write) (formers []storedFormer) {
 
 // excuse notes whom a commit retires while an operator is asking for that.
 func (w *world) excuse(writes []store.Write) {
-	if w.ledger.retiring == nil {
-		return
-	}
+	l := &w.ledger
 	for _, former := range w.formers(writes) {
-		if former.Index == w.ledger.retiring.Index && former.Why == "retired" {
-			w.ledger.excused[former.ID] = true
+		if l.retiring[former.Index] > 0 && former.Why == "retired" {
+			l.excused[former.ID] = true
 		}
 	}
-	for _, s := range w.ledger.seats {
-		if s.Index == w.ledger.retiring.Index && s.Member != nil {
-			w.ledger.excused[s.Member.ID] = true
+	for _, s := range l.seats {
+		if l.retiring[s.Index] > 0 && s.Member != nil {
+			l.excused[s.Member.key()] = true
 		}
 	}
 }
 
-// hasHeld reports whether the store has ever had the instance in that seat.
-func (w *world) hasHeld(s seating) bool {
-	if w.ledger.seated[s] {
-		return true
-	}
-	var all []store.Write
-	for key, e := range w.store.entries {
-		all = append(all, store.Write{Key: key, Value: e.value})
-	}
-	return slices.ContainsFunc(w.formers(all), func(f storedFormer) bool { return f.ID == s.id && f.Index == s.index })
+func isOwn(writes []store.Write) bool {
+	return len(writes) > 0 && strings.HasPrefix(writes[0].Key, ownPrefix)
 }
 
 // record takes in a commit, and checks the state that it leaves.
 func (w *world) record(writes []store.Write) {
+	if !isOwn(writes) {
+		w.recordOther(writes)
+		return
+	}
 	l := &w.ledger
 	before := l.head.Formation
 	for _, write := range writes {
-		switch key := strings.TrimPrefix(write.Key, "clusters/"+clusterName+"/"); {
+		switch key := strings.TrimPrefix(write.Key, ownPrefix); {
+		case key == "head" && write.Value == nil:
+			w.forget()
+			return
 		case key == "head":
 			l.head = storedHead{}
 			decode(w, write.Value, &l.head)
-		case strings.HasPrefix(key, "event/") && w.trace != nil:
-			var event roster.Event
-			decode(w, write.Value, &event)
-			w.note("  (%s)", event.Message)
+		case strings.HasPrefix(key, "event/") && write.Value != nil && !l.rereading:
+			w.recordEvent(write.Value)
 		}
 	}
 	for _, write := range writes {
@@ -137,10 +183,52 @@ func (w *world) record(writes []store.Write) {
 			w.recordSeat(write, before.Number == l.head.Formation.Number)
 		}
 	}
-	switch after := l.head.Formation; {
+	for _, former := range w.formers(writes) {
+		l.seated[seating{former.ID, former.Index, false}], l.seated[seating{former.ID, former.Index, true}] = true, true
+	}
+	if !l.rereading {
+		w.recordFormation(before, l.head.Formation)
+	}
+	w.excuse(writes)
+	w.checkSeats()
+}
+
+func (w *world) recordEvent(record []byte) {
+	if w.trace == nil && !bytes.Contains(record, []byte(`leased"`)) && !bytes.Contains(record, []byte(`"type":"res`)) {
+		return
+	}
+	var event roster.Event
+	decode(w, record, &event)
+	w.note("  (%s)", event.Message)
+	switch leased := w.ledger.leased; event.Type {
+	case "leased":
+		if leased[event.Member] {
+			w.fail("%s has two leases", event.Member)
+		}
+		leased[event.Member] = true
+	case "released":
+		delete(leased, event.Member)
+	case "reset", "restoring":
+		clear(leased)
+	}
+}
+
+func (w *world) recordFormation(before, after storedFormation) {
+	l := &w.ledger
+	switch {
 	case after.Token == before.Token && before.QuorumSeen && !after.QuorumSeen:
 		w.fail("rule 1: the store has forgotten that the cluster was seen with quorum")
 	case after.Token == before.Token:
+	case after.Adopted:
+		w.reach(adoption)
+		if l.wasAdopted = true; after.ClusterID == foreignID {
+			w.fail("an `adopt` that was used has adopted another cluster")
+		}
+		for _, r := range w.rafts {
+			if r.id != "" && r.id == after.ClusterID {
+				r.token = after.Token // a cluster that no member named gets one now
+			}
+		}
 	case after.Number == before.Number && before.Token != "":
 		w.fail("rule 1: formation %d was founded twice", after.Number)
 	case after.Token != "":
@@ -148,12 +236,12 @@ func (w *world) record(writes []store.Write) {
 		l.founders[after.Token] = nil
 		for _, s := range l.seats {
 			if s.Member != nil && s.Member.Founder {
-				l.founders[after.Token] = append(l.founders[after.Token], s.Member.Disk)
+				if l.founders[after.Token] = append(l.founders[after.Token], s.Member.Disk); l.author != nil {
+					w.checkFounding(l.author, s.Member.Seated)
+				}
 			}
 		}
 	}
-	w.excuse(writes)
-	w.checkSeats()
 }
 
 func decode[T any](w *world, data []byte, into *T) {
@@ -180,19 +268,34 @@ func (w *world) recordSeat(write store.Write, sameFormation bool) {
 	if m := s.Member; m != nil {
 		l.seated[seating{m.ID, s.Index, false}], l.seated[seating{m.ID, s.Index, true}] = true, true
 	}
-	if old != nil && old.Retiring && s.Member != nil && s.Member.MemberID == old.MemberID {
-		l.excused[s.Member.ID] = l.excused[old.ID] // it has taken over the data, and the retirement with it
+	sameData := old != nil && s.Member != nil && s.Member.MemberID != "" && s.Member.MemberID == old.MemberID
+	if sameData && (old.Retiring || old.Adopted) && l.excused[old.key()] {
+		l.excused[s.Member.key()] = true // it has taken over the data, and the retirement with it
 	}
 	if s.Lease != nil && s.Lease.Reason == roster.Replace && s.Lease.Of != nil {
-		l.excused[s.Lease.Of.ID] = true
+		l.excused[s.Lease.Of.key()] = true
 	}
-	if old != nil && (s.Member == nil || s.Member.Disk != old.Disk) && sameFormation && l.author != nil && !l.excused[old.ID] {
+	if s.Member != nil && !l.rereading {
+		l.members[s.Member.MemberID] = true
+	}
+	if old != nil && !sameData {
+		l.members[old.MemberID] = false
+	}
+	if old == nil || old.Adopted || (s.Member != nil && s.Member.Disk == old.Disk) {
+		return
+	}
+	// A backup may show a member that has lost its seat since.
+	if sameFormation && l.author != nil && !l.excused[old.key()] && (!l.left[old.Disk] || !w.forgot) {
 		w.model.checkDeparture(l.author, old)
 	}
+	l.left[old.Disk] = true
 }
 
 // acknowledge notes what the process knows to be durable once its commit has succeeded.
-func (p *process) acknowledge() {
+func (p *process) acknowledge(writes []store.Write) {
+	if !isOwn(writes) {
+		return
+	}
 	l := &p.ledger
 	if l.head.Intent != nil {
 		p.intent = *l.head.Intent
@@ -206,7 +309,11 @@ func (p *process) acknowledge() {
 
 func (w *world) checkSeats() {
 	leases := 0
+	w.ledger.started = 0
 	for i, s := range w.ledger.seats {
+		if s.Member != nil && s.Member.Started {
+			w.ledger.started++
+		}
 		if s.Lease != nil {
 			leases++
 		}
@@ -222,6 +329,9 @@ func (w *world) checkSeats() {
 				}
 			}
 		}
+	}
+	if leases > 0 && w.ledger.dependentLeased {
+		w.fail("a cluster and its dependent both have a lease out")
 	}
 	if leases > w.shape.unavailable {
 		w.fail("%d leases are out at once", leases)

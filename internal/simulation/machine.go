@@ -20,6 +20,8 @@ const (
 type data struct {
 	raft     *raft
 	memberID string
+	address  netip.Addr // that its settings name
+	writes   int        // how many of the acknowledged ones it holds
 }
 
 // machine is an instance. It does what the loader and the scripts in render/guest do.
@@ -27,8 +29,13 @@ type machine struct {
 	w       *world
 	id      string
 	address netip.Addr
+	version string
+	token   string // the boot token in its user_data
+	// unmanaged is set for one that was set up by hand, and never calls muster.
+	unmanaged bool
 
 	// On its disk.
+	seat       *roster.Claim
 	disk       string
 	configured bool
 	formation  string
@@ -36,14 +43,15 @@ type machine struct {
 	ended      bool
 	data       *data
 
-	off         bool
-	running     bool
-	rejoining   bool      // a member of a group that was told to ask again
-	busyUntil   time.Time // it installs, or is powered off
-	nextCheckIn time.Time
-	asking      bool
-	checking    bool
-	life        int // counts the times that its scripts were killed, with their requests
+	off, destroyed bool
+	order          *order
+	running        bool
+	rejoining      bool      // a member of a group that was told to ask again
+	busyUntil      time.Time // it installs, or is powered off
+	nextCheckIn    time.Time
+	asking         bool
+	checking       bool
+	life           int // counts the times that its scripts were killed, with their requests
 
 	// Faults.
 	cut     bool // it reaches only the other daemons that are cut off
@@ -52,10 +60,18 @@ type machine struct {
 	stuck   bool // its daemon will not start
 	lagging bool // as a learner it never catches up
 	moved   bool // it has changed its address
+	roams   bool // its daemon votes from an address that the cluster does not list
+	// shielded keeps faults off it for a moment.
+	shielded bool
+	// outlasts is one more than its life when an outage began, if it was a healthy member then.
+	outlasts int
 }
 
 func (m *machine) tick() {
 	w := m.w
+	if m.obey(); m.destroyed {
+		return
+	}
 	if m.off && !w.now.Before(m.busyUntil) {
 		w.note("%s boots", m.id)
 		m.off, m.silent = false, false
@@ -63,7 +79,14 @@ func (m *machine) tick() {
 	if m.off || m.ended {
 		return
 	}
-	if m.configured && !m.checking && !m.rejoining && !w.now.Before(m.nextCheckIn) {
+	if m.unmanaged {
+		if !m.running && m.data != nil {
+			m.startDaemon(nil)
+		}
+		m.ended = m.data == nil || m.data.raft.find(m.data.memberID) == nil // its owner destroys it once it is replaced
+		return
+	}
+	if m.configured && !m.checking && (m.order == nil || !m.order.discards) && !m.rejoining && !w.now.Before(m.nextCheckIn) {
 		m.checkIn()
 	}
 	switch {
@@ -94,12 +117,53 @@ func (m *machine) stop() {
 	if m.running {
 		m.w.harms++
 	}
+	m.halt()
+}
+
+// halt is stop where that is no fault.
+func (m *machine) halt() {
+	if m.order != nil && m.order.discards {
+		m.order = nil // the script that had it is killed
+	}
 	m.running, m.asking, m.checking, m.rejoining = false, false, false, false
 	m.life++
 }
 
 func (m *machine) request() roster.Request {
-	return roster.Request{Source: m.address, Address: m.address, ID: m.id, Disk: m.disk, Started: m.marked}
+	if m.data == nil && !m.w.ledger.head.Formation.QuorumSeen {
+		m.version = m.w.version
+	}
+	return roster.Request{Source: m.address, Address: m.address, ID: m.id, Disk: m.disk, Started: m.marked, Version: m.version}
+}
+
+func (m *machine) reachable() bool {
+	return !m.hidden && !m.w.now.Before(m.w.firewallUntil) && !m.w.inOutage()
+}
+
+// hasToken reports whether the process takes its boot token. A new machine gets the current one.
+func (m *machine) hasToken(p *process) bool {
+	if p.crashed || p.steward.Cluster(clusterName) == nil {
+		return m.token == ""
+	}
+	inForce := p.steward.Cluster(clusterName).Spec()
+	if m.token == "" {
+		m.token = inForce.BootToken
+	}
+	return m.token == inForce.BootToken || inForce.AcceptsBootToken(m.token) != ""
+}
+
+// checksIn reports whether the process will hear from it within 15 s, as from a member with data.
+func (m *machine) checksIn(p *process) bool {
+	return m.configured && m.marked && m.formation != "" && m.order == nil && !m.w.inOutage() && m.hasToken(p)
+}
+
+// send is world.send for a boot route.
+func (m *machine) send(request func(*process, *steward.Cluster), ended func()) {
+	if m.w.inOutage() {
+		ended()
+		return
+	}
+	m.w.send(request, ended)
 }
 
 // hears reports whether a reply gets back to the script that asked.
@@ -110,9 +174,12 @@ func (m *machine) hears(p *process, life int) bool {
 func (m *machine) ask(start bool) {
 	w, q, life := m.w, m.request(), m.life
 	q.Start, q.Started, m.asking = start, start && m.marked, true
-	sealed := w.ledger.sealed
+	sealed, harms := w.ledger.sealed, w.harms
 	request := func(heard bool) func(*process, *steward.Cluster) {
 		return func(p *process, c *steward.Cluster) {
+			if c == nil || !m.hasToken(p) {
+				return
+			}
 			if m.life != life || (start && m.data != nil) {
 				return // no request first reaches muster after its sender has gone on
 			}
@@ -123,22 +190,28 @@ func (m *machine) ask(start bool) {
 			if w.trace != nil {
 				w.note("%s at %s asks %s (start=%t started=%t): %s %s %v", m.id, q.Address, p.name, start, q.Started, answer.Facts.State, answer.Facts.InitialCluster, err)
 			}
-			if err == nil && !p.crashed {
+			if err == nil && !p.crashed && w.ledger.head.Revision > 0 { // a delete in the same commit leaves no record
 				w.checkAnswer(&q, &answer.Facts, sealed)
 			}
-			if heard && m.hears(p, life) && !m.heedEnd(err) && err == nil {
+			if !heard || !m.hears(p, life) {
+				return
+			}
+			if reason := goneReason(err); reason != "" {
+				m.end(reason, harms)
+			} else if err == nil {
 				m.take(&answer.Facts, start)
 			}
 		}
 	}
 	if w.mishap(30, repeatedRequest) {
-		w.send(request(false), func() {})
+		m.send(request(false), func() {})
 	}
-	w.send(request(true), func() { m.asking = m.asking && m.life != life })
+	m.send(request(true), func() { m.asking = m.asking && m.life != life })
 }
 
 func (m *machine) take(answer *roster.Facts, start bool) {
 	w := m.w
+	m.seat = &roster.Claim{Index: answer.Index, Name: answer.Name}
 	switch {
 	case !start:
 		m.configured, m.formation = true, answer.Token
@@ -153,28 +226,46 @@ func (m *machine) take(answer *roster.Facts, start bool) {
 	}
 }
 
-func (m *machine) heedEnd(err error) bool {
-	no, refused := errors.AsType[*roster.Refusal](err)
-	if !refused || no.Code != roster.Gone {
-		return false
+// goneReason returns the text of a 410, or "".
+func goneReason(err error) string {
+	if no, refused := errors.AsType[*roster.Refusal](err); refused && no.Code == roster.Gone {
+		return no.Reason
 	}
-	m.w.checkEnd(m, no.Reason)
-	m.ended = true
-	m.stop()
-	return true
+	return ""
+}
+
+func (m *machine) end(reason string, harms int) {
+	m.w.checkEnd(m, reason)
+	// Whether a formation may be ended is checked when the operator asks for that.
+	m.give(&order{what: m.id + " hearing " + reason, discards: true, harms: harms, excused: strings.HasPrefix(reason, "past:"), do: func() {
+		m.ended = true
+		m.halt()
+	}})
 }
 
 func (m *machine) checkIn() {
 	w, life, hadData := m.w, m.life, m.data != nil
 	m.mark()
 	q := m.request()
-	q.Formation, m.checking, m.nextCheckIn = m.formation, true, w.now.Add(checkInEvery)
-	w.send(func(p *process, c *steward.Cluster) {
+	q.Formation, q.Seat, m.checking, m.nextCheckIn = m.formation, m.seat, true, w.now.Add(checkInEvery)
+	m.send(func(p *process, c *steward.Cluster) {
 		if m.life != life {
 			return
 		}
-		sent := w.now
+		if c == nil || !m.hasToken(p) {
+			w.reach(unknownToken)
+			p.steward.NoteUnknownToken(clusterName, q.Source)
+			m.noteStray(p)
+			return
+		}
+		sent, harms, listed := w.now, w.harms, m.entry()
 		line, err := c.CheckIn(p.life, q)
+		if err == nil {
+			p.view.checkIns[q.Disk] = sent
+			m.noteStray(p)
+		} else {
+			w.hindrances++
+		}
 		if err == nil && line == "ok" {
 			if !w.spec.Probed() {
 				p.view.sawSign(q.Address, sent, p.began)
@@ -182,33 +273,54 @@ func (m *machine) checkIn() {
 			return
 		}
 		w.note("%s at %s checks in with %s: %s %v", m.id, q.Address, p.name, line, err)
-		if m.hears(p, life) && !m.heedEnd(err) && err == nil && (strings.HasPrefix(line, "removed:") || strings.HasPrefix(line, "moved:")) {
-			m.rejoin(hadData)
+		reason, afresh := goneReason(err), strings.HasPrefix(line, "removed:") || strings.HasPrefix(line, "moved:")
+		if !m.hears(p, life) || (reason == "" && (err != nil || !afresh)) {
+			return
+		}
+		if listed != nil && listed == m.entry() && harms == w.harms && !strings.HasPrefix(reason, "past:") {
+			w.fail("%s is told to stop, and the cluster lists it where it is", m.id)
+		}
+		if reason != "" {
+			m.end(reason, harms)
+		} else if hadData || !w.spec.Guarded() {
+			m.give(&order{what: m.id + " hearing " + line, discards: true, harms: harms, do: m.rejoin})
 		}
 	}, func() { m.checking = m.checking && m.life != life })
 }
 
-func (m *machine) rejoin(hadData bool) {
+// entry returns the member that its data is, if the formation in force lists that at its address.
+func (m *machine) entry() *peer {
+	if m.data == nil || m.data.raft != m.w.current() || m.w.forked {
+		return nil
+	}
+	if self := m.data.raft.find(m.data.memberID); self != nil && self.address == m.address {
+		return self
+	}
+	return nil
+}
+
+// noteStray notes that the process has heard from a running member of a formation that its store does not know.
+func (m *machine) noteStray(p *process) {
+	if head := &m.w.ledger.head; head.Formation.Token == "" && m.running && m.data != nil && !m.w.ended(m.data.raft) && m.formation == m.data.raft.token {
+		p.view.stray = stray{m.w.now, head.Formation.Number}
+	}
+}
+
+func (m *machine) rejoin() {
 	w := m.w
-	if w.spec.Guarded() && !hadData {
-		return
-	}
-	if w.model.needs(m) {
-		w.fail("%s is told to start afresh, and is a member", m.id)
-	}
 	w.reach(rejoin)
 	m.disk = w.makeName("disk")
 	if !w.spec.Guarded() {
 		m.rejoining = true
 		return
 	}
-	m.stop()
-	m.data, m.marked, m.formation = nil, false, ""
+	m.halt()
+	m.data, m.marked, m.formation, m.roams = nil, false, "", false
 }
 
 // checkAnswer checks a 200. sealed is the ledger's as of the moment at which the request was sent.
 func (w *world) checkAnswer(q *roster.Request, facts *roster.Facts, sealed []string) {
-	if !w.hasHeld(seating{q.ID, facts.Index, q.Start}) {
+	if !w.ledger.seated[seating{q.ID, facts.Index, q.Start}] {
 		w.fail("rule 2: %s is answered as %s, which the store has never held", q.ID, facts.Name)
 	}
 	if facts.State != roster.New {
@@ -233,7 +345,7 @@ func (w *world) checkEnd(m *machine, reason string) {
 		w.fail("%s is told that it was retired, and nobody retired it", m.id)
 	case why == "superseded" && (!m.moved || w.model.needs(m)):
 		w.fail("%s is told that it was superseded, and still has its address", m.id)
-	case why == "past" && w.ledger.head.Formation.Number == 1:
+	case why == "past" && w.ledger.head.Formation.Number == 1 && !w.forgot:
 		w.fail("%s is told that its formation is past, and there was no reset", m.id)
 	}
 }

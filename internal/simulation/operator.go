@@ -1,40 +1,123 @@
 package simulation
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/muster-boot/muster/internal/roster"
+	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
 )
 
+// mostCommands is how many may overlap in a storm.
+const mostCommands = 3
+
 // operator gives commands at random in the storm. In the calm it does only what muster's status would ask of it.
 type operator struct {
-	applied       bool // the spec that it wants is in force
-	busy          bool
-	leasing       *storedSeat // the seat that it is asking a lease on
-	spared        bool        // a look since then found that the cluster could spare that member
-	satisfied     bool
-	noLaunchUntil time.Time
-	heard         string // why muster last said that the cluster is not ready
+	applied  bool // the spec that it wants is in force
+	applying bool
+	// readBack is the spec as muster last showed it, which is what it has when the store is lost.
+	readBack *spec.Spec
+	// newToken is set where it has lost the boot token too.
+	newToken bool
+
+	commands                int // under way
+	leasing                 []*leasing
+	satisfied, startingOver bool
+	noLaunchUntil           time.Time
+	nextTidy                time.Time
+	heard                   string // why muster last said that the cluster is not ready
+}
+
+// leasing is a request for a lease that is under way.
+type leasing struct {
+	index   int
+	request roster.LeaseRequest
+	spared  bool // a look since then found that the cluster could spare that member
 }
 
 func (w *world) operate() {
 	leased := slices.IndexFunc(w.ledger.seats, func(s *storedSeat) bool { return s.Lease != nil })
 	switch {
-	case w.operator.busy:
+	case w.operator.applying || w.operator.commands >= mostCommands || (w.calm && w.operator.commands > 0):
 	case !w.operator.applied:
 		w.apply()
 	case leased >= 0 && (w.calm || w.chance(8)):
-		name := w.ledger.seats[leased].Name
-		w.command("release "+name, func(p *process, c *steward.Cluster) error { return c.Release(p.life, name, "") })
-	case w.calm && (w.ledger.head.Hold != nil || w.model.hopeless()):
-		w.startOver()
+		w.release(w.ledger.seats[leased].Name)
+	case w.operator.startingOver:
+		w.resetTheDead()
 	case w.calm:
-		w.awaitReady()
+		w.recover()
+	case w.plot.endings && w.chance(15):
+		w.end(pick(w, resetting, restoring, deleting), w.chance(25))
 	case len(w.ledger.seats) > 0 && w.chance(18):
-		w.meddle(pick(w, w.ledger.seats...))
+		for range pick(w, 1, 1, 2) {
+			w.meddle(pick(w, w.ledger.seats...))
+		}
 	}
+}
+
+// recover is the operator in the calm.
+func (w *world) recover() {
+	formation, upset := w.ledger.head.Formation, w.upset()
+	if upset && w.now.Sub(w.calmFrom) < 20*time.Second {
+		return // until the daemons are back, it cannot tell what still runs
+	}
+	if upset && w.mendByHand() {
+		return
+	}
+	stuck := w.ledger.head.Hold != nil || w.model.hopeless() || (w.shape.adopt && formation.Token == "")
+	// A cluster that runs must be found and adopted, and a group's members need the time to check in.
+	if stuck && (!upset || (!w.adoptable() && w.now.Sub(w.calmFrom) > time.Minute)) {
+		w.startOver()
+	} else {
+		w.awaitReady()
+	}
+}
+
+// upset reports whether something has happened that muster does not promise to mend alone.
+func (w *world) upset() bool { return w.forgot || w.forked || w.plot.byHand || w.plot.adopted }
+
+func (w *world) adoptable() bool {
+	return slices.ContainsFunc(w.rafts, func(r *raft) bool { return r.leader != nil && !r.abandoned && !w.ended(r) && w.findable(r) })
+}
+
+// findable reports whether muster can learn of the cluster: a member checks in, or `adopt` names one.
+func (w *world) findable(r *raft) bool {
+	return r.token != w.ledger.head.Formation.Token && slices.ContainsFunc(r.members, func(p *peer) bool {
+		return !p.learner && p.host != nil && (p.host.formation != "" || (w.shape.adopt && p.address == adoptAddress && w.ledger.head.AdoptUsed == nil))
+	})
+}
+
+// mendByHand takes the next step that the manual gives for a split, an unknown boot token or an old backup.
+// It reports whether that was a command.
+func (w *world) mendByHand() bool {
+	w.chooseSurvivor()
+	if w.now.Sub(w.calmFrom) > 2*time.Minute && w.now.After(w.operator.nextTidy) {
+		w.operator.nextTidy = w.now.Add(2 * time.Minute)
+		w.tidyUp()
+	}
+	if at := slices.IndexFunc(w.machines, func(m *machine) bool { return !m.unmanaged && !m.hasToken(w.leader) }); at >= 0 {
+		token := w.machines[at].token
+		w.command("boot-token rotate", func(p *process, c *steward.Cluster) error { return w.count(rotation, c.RotateBootToken(p.life, token)) })
+		return true
+	}
+	current, token := w.current(), w.ledger.head.Formation.Token
+	isStray := func(m *machine) bool { return m.configured && m.formation != token && !w.spec.Guarded() }
+	if token == "" || (current != nil && current.leader != nil) || (!w.adoptable() && !slices.ContainsFunc(w.machines, isStray)) {
+		return false
+	}
+	for _, m := range slices.Clone(w.machines) {
+		if m.formation == token || (m.data == nil && !isStray(m)) {
+			m.ended = true
+			w.destroy(m)
+		}
+	}
+	w.operator.noLaunchUntil = w.now.Add(time.Minute)
+	w.command("reset, to adopt the newer formation", func(p *process, c *steward.Cluster) error { return w.count(gaveWay, c.Reset(p.life, false)) })
+	return true
 }
 
 func (w *world) meddle(s *storedSeat) {
@@ -45,11 +128,10 @@ func (w *world) meddle(s *storedSeat) {
 		w.spec, w.operator.applied = w.simulator.specOf(w.shape), false
 	case roll < 50:
 		w.retire(s)
-	case roll < 96:
-		w.lease(s, pick(w, roster.Reboot, roster.Replace))
+	case roll < 97:
+		w.lease(s, roster.LeaseRequest{Member: s.Name, Reason: pick(w, roster.Reboot, roster.Replace), Holder: w.makeName("holder"), AllowQuorumLoss: w.chance(15)})
 	default:
-		force := w.chance(40)
-		w.command("reset", func(p *process, c *steward.Cluster) error { return w.count(reset, c.Reset(p.life, force)) })
+		w.end(resetting, w.chance(40))
 	}
 }
 
@@ -60,70 +142,141 @@ func (w *world) count(what Count, err error) error {
 	return err
 }
 
-// command runs one command at a time. That also keeps any task from waiting for the steward's lock on relations.
 func (w *world) command(words string, run func(*process, *steward.Cluster) error) {
-	w.operator.busy = true
+	if w.operator.commands++; w.operator.commands > 1 {
+		w.reach(overlap)
+	}
 	w.send(func(p *process, c *steward.Cluster) {
-		w.note("the operator asks %s: %s", p.name, words)
-		err := run(p, c)
-		w.note("%s ends: %v", words, err)
-	}, func() { w.operator.busy = false })
+		if c != nil {
+			w.note("the operator asks %s: %s", p.name, words)
+			err := run(p, c)
+			w.note("%s ends: %v", words, err)
+		}
+	}, func() { w.operator.commands-- })
 }
 
 func (w *world) apply() {
-	p := w.leader
+	p, wanted, given := w.leader, w.spec, *w.spec
 	if p.crashed {
 		return
 	}
-	w.operator.busy = true
+	if before := w.operator.readBack; before != nil && w.ledger.head.Revision == 0 && !w.operator.newToken {
+		given.BootToken, given.FoundAfter = before.BootToken, before.FoundAfter
+	} else if w.ledger.head.Revision == 0 && w.shape.adopt {
+		given.BootToken = w.makeName("given")
+	}
+	w.operator.applying = true
 	w.spawn(p, func() {
 		if !p.crashed {
-			_, err := p.steward.Apply(w.spec, steward.ApplyOptions{})
-			w.operator.applied = err == nil
+			applied, err := p.steward.Apply(&given, steward.ApplyOptions{})
+			if w.operator.applied = err == nil && wanted == w.spec && !p.crashed && w.ledger.head.Revision > 0; err == nil {
+				w.operator.readBack = applied.Status.Spec
+			}
 		}
-		w.operator.busy = false
+		w.operator.applying = false
 	})
 }
 
 func (w *world) retire(s *storedSeat) {
 	w.command("retire "+s.Name, func(p *process, c *steward.Cluster) error {
-		w.ledger.retiring = s
+		w.ledger.retiring[s.Index]++
 		_, err := c.Retire(p.life, s.Name, 0)
-		w.ledger.retiring = nil
+		w.ledger.retiring[s.Index]--
 		return w.count(retirement, err)
 	})
 }
 
+// release also calls off what the lease was for, if that has not been done.
+func (w *world) release(name string) {
+	w.command("release "+name, func(p *process, c *steward.Cluster) error {
+		w.releases++
+		for _, m := range w.machines {
+			if m.order != nil && !m.order.discards {
+				m.order = nil
+			}
+		}
+		err := c.Release(p.life, name, "")
+		w.releases++
+		return err
+	})
+}
+
 // lease takes the member down once that is granted, or for a replacement sometimes brings its successor first.
-func (w *world) lease(seat *storedSeat, reason roster.LeaseReason) {
-	name := seat.Name
-	w.command("lease "+name+" "+string(reason), func(p *process, c *steward.Cluster) error {
-		again := slices.ContainsFunc(w.ledger.seats, func(s *storedSeat) bool { return s.Lease != nil && s.Name == name })
-		w.operator.leasing, w.operator.spared = seat, false
-		granted, err := c.Lease(p.life, roster.LeaseRequest{Member: name, Reason: reason}, 0)
-		w.operator.leasing = nil
-		at := slices.IndexFunc(w.machines, func(m *machine) bool {
-			return m.id == granted.InstanceID && slices.ContainsFunc(w.ledger.seats, func(s *storedSeat) bool {
-				return s.Name == name && s.Member != nil && s.Member.Address == m.address
-			})
-		})
-		if err != nil || p.crashed || at < 0 || again {
+func (w *world) lease(seat *storedSeat, request roster.LeaseRequest) {
+	w.command(fmt.Sprint("lease ", seat.Name, " ", request.Reason), func(p *process, c *steward.Cluster) error {
+		asked, harms, releases := &leasing{index: seat.Index, request: request}, w.harms, w.releases
+		w.operator.leasing = append(w.operator.leasing, asked)
+		granted, err := c.Lease(p.life, request, 0)
+		w.operator.leasing = slices.DeleteFunc(w.operator.leasing, func(other *leasing) bool { return other == asked })
+		m := w.leasedMachine(granted)
+		if err != nil || p.crashed || m == nil {
 			return err
 		}
-		m := w.machines[at]
-		w.reach(lease)
-		if !w.operator.spared {
-			w.fail("the lease on %s may cost quorum", name)
+		if w.reach(lease); !asked.spared && granted.Index == seat.Index {
+			w.fail("the lease on %s may cost quorum, or is one that the manual rules out", seat.Name)
+		}
+		down := &order{what: "the lease on " + seat.Name, harms: harms, excused: request.AllowQuorumLoss}
+		down.do = func() {
+			if w.leasedMachine(granted) != m {
+				return // it has been replaced meanwhile
+			}
+			if m.halt(); request.Reason == roster.Replace {
+				w.destroy(m)
+			} else {
+				m.powerOff(time.Duration(w.dice.IntN(20)) * time.Second)
+			}
 		}
 		switch {
-		case reason == roster.Reboot:
-			m.powerOff(time.Duration(w.dice.IntN(20)) * time.Second)
-		case w.chance(50):
-			w.destroy(m)
-		default:
+		case releases != w.releases || releases%2 == 1 || m.order != nil: // it may have been released already
+		case request.Reason == roster.Replace && w.chance(50):
 			w.launch()
+		default:
+			m.give(down)
 		}
 		return nil
+	})
+}
+
+// leasedMachine returns the machine that a lease is about, while that is still the seat's member and the lease is out.
+func (w *world) leasedMachine(lease roster.LeaseStatus) *machine {
+	for _, s := range w.ledger.seats {
+		if s.Name == lease.Member && s.Lease != nil && s.Lease.Holder == lease.Holder && s.Member != nil && s.Member.key() == lease.InstanceID {
+			if m := w.machineAt(s.Member.Address); m != nil && (s.Member.Adopted || m.id == s.Member.ID) {
+				return m
+			}
+		}
+	}
+	return nil
+}
+
+// end gives a command that ends the formation, and blames muster if it goes through where it must not.
+func (w *world) end(command ending, force bool) {
+	if command == restoring && w.shape.kind != spec.Etcd {
+		return // Consul's founder is given a real file
+	}
+	w.command(fmt.Sprint(command, " force=", force), func(p *process, c *steward.Cluster) (err error) {
+		why, changes, formation := w.whyRefuse(p, command, force), w.harms+w.hindrances, w.ledger.head.Formation
+		overlapped, endings := w.endings%2 == 1, w.endings
+		w.endings++
+		switch command {
+		case resetting:
+			err = w.count(reset, c.Reset(p.life, force))
+		case restoring:
+			err = w.count(restore, c.RestoreFrom(p.life, force, func() (roster.Restore, error) { return roster.Restore{Snapshot: "s", SHA256: "sum"}, nil }))
+		case deleting:
+			err = w.count(deletion, c.Delete(p.life, force, 0))
+		}
+		w.endings++
+		if command == deleting && w.ledger.head.Revision == 0 {
+			changes++ // its own doing
+		}
+		alone := !overlapped && w.endings == endings+2 && w.ledger.head.Formation.Number <= formation.Number+1
+		if why != "" && err != nil {
+			w.reach(refusedEnding)
+		} else if why != "" && alone && !p.crashed && changes == w.harms+w.hindrances {
+			w.fail("%s goes through, and %s", command, why)
+		}
+		return err
 	})
 }
 
@@ -132,12 +285,31 @@ func (w *world) startOver() {
 	for len(w.machines) > 0 {
 		w.destroy(w.machines[0])
 	}
-	// The dead still count as waiters for a while, and would be made founders.
-	w.spares, w.operator.noLaunchUntil = nil, w.now.Add(30*time.Second)
-	w.command("reset --force", func(p *process, c *steward.Cluster) error { return w.count(lostMajority, c.Reset(p.life, true)) })
+	w.spares, w.operator.startingOver, w.calmFrom = nil, true, w.now
+	if w.shape.adopt {
+		w.shape.adopt = false
+		w.spec, w.operator.applied = w.simulator.specOf(w.shape), false
+	}
 }
 
-// awaitReady ends the schedule once the cluster is whole, and muster agrees.
+// resetTheDead needs no force. The dead still count as waiters for a while, though, and would be made founders.
+func (w *world) resetTheDead() {
+	if w.now.Sub(w.calmFrom) < 30*time.Second {
+		return
+	}
+	w.command("reset", func(p *process, c *steward.Cluster) error {
+		err := c.Reset(p.life, false)
+		if no, refused := errors.AsType[*roster.Refusal](err); refused && no.Code != roster.NotYet && w.spec.Guarded() && w.ledger.head.Hold == nil {
+			w.fail("the reset of a dead cluster is refused: %v", err)
+		}
+		if err == nil {
+			w.operator.startingOver, w.calmFrom = false, w.now
+		}
+		return w.count(lostMajority, err)
+	})
+}
+
+// awaitReady ends the calm once the cluster is whole, and muster agrees.
 func (w *world) awaitReady() {
 	if w.model.unhealed() != "" {
 		return

@@ -26,9 +26,12 @@ type process struct {
 	crashed     bool // nothing that it still does has any effect
 	closed      bool
 	frozenUntil time.Time
+	// copy is the store of a process that serves a backup beside the real service. No instance calls it.
+	copy *memory
 
 	// What the checks know of it.
 	began      time.Time
+	freezes    []period
 	lastCommit time.Time
 	intent     roster.Action // the last that it made durable, until it makes the call
 	view       view
@@ -44,14 +47,35 @@ type view struct {
 	learners, listed, healthy []string                 // member IDs
 	down                      map[string]time.Duration // by member ID: time between looks with quorum, since it was last healthy
 	signs                     map[netip.Addr]sign      // a group's
+	checkIns                  map[string]time.Time     // by disk: the last that was answered
+	stray                     stray
+}
+
+// stray is the last check-in of a running member of a formation that the store did not know.
+type stray struct {
+	at        time.Time
+	formation int // the store's
 }
 
 // elect starts a process and makes it the leader.
 func (w *world) elect() {
-	p := &process{world: w, name: w.makeName("muster"), began: w.now, view: view{down: map[string]time.Duration{}, signs: map[netip.Addr]sign{}}}
+	w.leader, w.store.late = w.newProcess(), nil
+	w.note("%s leads", w.leader.name)
+	w.leader.open()
+}
+
+func newView() view {
+	return view{down: map[string]time.Duration{}, signs: map[netip.Addr]sign{}, checkIns: map[string]time.Time{}}
+}
+
+func (w *world) newProcess() *process {
+	p := &process{world: w, name: w.makeName("muster"), began: w.now, view: newView()}
 	p.life, p.end = context.WithCancel(context.Background())
-	w.leader, w.store.late = p, nil
-	w.note("%s leads", p.name)
+	return p
+}
+
+func (p *process) open() {
+	w := p.world
 	var err error
 	p.steward, err = steward.Open(p.life, steward.Options{
 		Store: p, Scheduler: p, Log: zerolog.Nop(), Confirm: p.confirm,
@@ -93,8 +117,8 @@ func (w *world) keepService() {
 		w.deposed.crash()
 		w.deposed = nil
 	}
-	if w.calm {
-		w.leader.frozenUntil = time.Time{}
+	if p := w.leader; w.calm && w.now.Before(p.frozenUntil) {
+		p.frozenUntil, p.freezes[len(p.freezes)-1].until = time.Time{}, w.now
 	}
 	if w.leader.crashed {
 		if w.leader.crash(); w.calm || w.chance(70) {
@@ -126,6 +150,7 @@ func (p *process) hazard(crash Count) {
 		return
 	case p.mishap(2, freeze):
 		p.frozenUntil = p.now.Add(time.Duration(3+p.dice.IntN(40)) * time.Second)
+		p.freezes = append(p.freezes, period{p.now, p.frozenUntil})
 	case p.mishap(15, slowStep):
 		until = until.Add(time.Second)
 	case p.mishap(15, strikeMidPass):
@@ -140,10 +165,13 @@ func (p *process) Probe(_ context.Context, look roster.Look) map[netip.Addr]rost
 	if p.park(p.now, nil); p.crashed {
 		return nil
 	}
+	if p.copy != nil || look.Spec.Name != clusterName || look.Anonymous {
+		return p.model.probe(&process{view: newView()}, look) // the checks go by the cluster's own looks
+	}
 	probes := p.model.probe(p, look)
-	if s := p.operator.leasing; s != nil {
-		at := slices.IndexFunc(p.ledger.seats, func(other *storedSeat) bool { return other.Index == s.Index && other.Member != nil })
-		p.operator.spared = p.operator.spared || at < 0 || p.model.spares(p, p.ledger.seats[at].Member.Address)
+	for _, asked := range p.operator.leasing {
+		at := slices.IndexFunc(p.ledger.seats, func(s *storedSeat) bool { return s.Index == asked.index && s.Member != nil })
+		asked.spared = asked.spared || at < 0 || p.model.spares(p, p.ledger.seats[at].Member.Address, asked.request)
 	}
 	if p.mishap(30, strikeMidPass) {
 		p.strikeMachine()
@@ -171,19 +199,25 @@ func (p *process) Do(_ context.Context, _ *spec.Spec, action roster.Action) rost
 // Close implements driver.Driver.
 func (*process) Close() {}
 
-// send runs a request at whichever process it reaches. If none takes it up, ended is called with no request made.
+// send runs a request at whichever process it reaches, with the cluster if that is declared there. If none takes it up, ended is called with no request made.
 func (w *world) send(request func(*process, *steward.Cluster), ended func()) {
 	p, sent := w.leader, w.now
 	if w.deposed != nil && w.chance(40) {
 		p = w.deposed
 	}
 	if p.crashed || w.now.Before(p.frozenUntil) || w.mishap(30, lostRequest) {
+		w.hindrances++
 		ended()
 		return
 	}
+	if w.deposed != nil {
+		w.hindrances++ // the other process does not hear it
+	}
 	w.spawn(p, func() {
-		if c := p.steward.Cluster(clusterName); c != nil && !p.crashed && w.now.Sub(sent) < 2*time.Second {
-			request(p, c)
+		if !p.crashed && w.now.Sub(sent) < 2*time.Second {
+			request(p, p.steward.Cluster(clusterName))
+		} else {
+			w.hindrances++
 		}
 		ended()
 	})

@@ -12,6 +12,12 @@ type raft struct {
 	removed   []string
 	leader    *peer
 	live      bool // it has had quorum
+	writes    int  // that it has acknowledged
+
+	forkOf    *raft // what a member forced it from
+	forked    bool
+	forkedAt  int  // its writes when a member was forced away
+	abandoned bool // the operator has chosen another
 }
 
 // peer is an entry of the membership.
@@ -63,8 +69,11 @@ func (r *raft) follows(p *peer) bool {
 func (r *raft) elect(w *world) {
 	var uncut, cut int
 	for _, p := range r.members {
-		if p.host = w.machineAt(p.address); p.host == nil || !p.host.running || *p.host.data != (data{r, p.id}) {
-			p.host = nil
+		p.host = nil
+		for _, m := range w.machines {
+			if m.running && m.data.raft == r && (m.address == p.address || m.roams) && m.data.memberID == p.id {
+				p.host = m
+			}
 		}
 		switch {
 		case p.host == nil || p.learner:
@@ -90,4 +99,49 @@ func (r *raft) elect(w *world) {
 		}
 	}
 	r.live = true
+}
+
+// takeWrite has a cluster with quorum acknowledge one more write.
+func (r *raft) takeWrite() {
+	if r.leader == nil {
+		return
+	}
+	r.writes++
+	for _, p := range r.members {
+		if r.follows(p) {
+			p.host.data.writes = r.writes
+		}
+	}
+}
+
+func (r *raft) remove(p *peer) {
+	r.members, r.removed = slices.DeleteFunc(r.members, func(other *peer) bool { return other == p }), append(r.removed, p.id)
+}
+
+func (w *world) electAll() {
+	for i, r := range w.rafts {
+		r.elect(w)
+		for _, other := range w.rafts[:i] {
+			if r.live && other.live && r.token == other.token && r.forkOf == nil {
+				w.fail("rule 1: formation %s has two live clusters", r.token)
+			}
+		}
+	}
+}
+
+// current returns the cluster of the formation in force, or nil before its first daemon starts.
+// Of the two sides of a split it returns the original, until the operator gives that up.
+func (w *world) current() *raft {
+	var found *raft
+	for _, r := range w.rafts {
+		if r.token == w.ledger.head.Formation.Token && (found == nil || found.abandoned || (r.live && r.forkOf == nil)) {
+			found = r
+		}
+	}
+	return found
+}
+
+// ended reports whether the store has the cluster as a past formation.
+func (w *world) ended(r *raft) bool {
+	return slices.ContainsFunc(w.ledger.head.Past, func(f storedFormation) bool { return f.Token == r.token || (r.id != "" && f.ClusterID == r.id) })
 }

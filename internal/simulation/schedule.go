@@ -8,17 +8,20 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
+	"github.com/muster-boot/muster/store"
 )
 
 const (
 	// A schedule is a storm of faults, and then a calm in which the cluster must heal.
-	stormTicks = 24
-	calmTime   = 10 * time.Minute
+	stormTicks   = 24
+	plottedTicks = 40
+	calmTime     = 10 * time.Minute
 )
 
 var beginning = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -33,8 +36,8 @@ type model interface {
 	probe(p *process, look roster.Look) map[netip.Addr]roster.Probe
 	// call checks that p had the right to make the call, and gives it a fate.
 	call(p *process, action roster.Action) roster.Outcome
-	// spares reports whether the member at address could go down, by what was true at p's last look.
-	spares(p *process, address netip.Addr) bool
+	// spares reports whether the member at address could be given this lease, by what was true at p's last look.
+	spares(p *process, address netip.Addr, lease roster.LeaseRequest) bool
 	// checkDeparture checks a commit by p in which a member loses its seat, for no reason that an operator gave.
 	checkDeparture(p *process, member *storedInstance)
 	// needs reports whether the instance's data is that of a member which can run where the instance is.
@@ -48,26 +51,46 @@ type model interface {
 // world is one schedule.
 type world struct {
 	*scheduler
-	dice    *rand.Rand
-	counts  *Counts
-	trace   *strings.Builder // nil unless replaying
-	failure string
-	calm    bool
+	dice     *rand.Rand
+	counts   *Counts
+	trace    *strings.Builder // nil unless replaying
+	failure  string
+	calm     bool
+	calmFrom time.Time
 
 	shape    shape
+	plot     plot
 	spec     *spec.Spec
 	model    model
-	store    memory
-	ledger   ledger
-	leader   *process
-	deposed  *process
+	rafts    []*raft
+	pending  []pendingCall
 	machines []*machine
 	spares   []spare
-	serial   int  // of the last name that was made up
-	deposing bool // the leader is about to lose its place
-	harms    int  // counts the times that anything took a daemon down or cut one off
-	operator operator
+	version  string // that founders run
+	image    string // the version that a new machine gets
+	serial   int    // of the last name that was made up
+
+	store                  memory
+	backup                 []store.Entry
+	ledger                 ledger
+	leader, deposed, drill *process
+	deposing               bool // the leader is about to lose its place
+	operator               operator
+
+	firewallUntil, lockedUntil time.Time // muster reaches no member; every member refuses its credentials
+	outage                     struct {
+		until   time.Time
+		members int // that had started when it began
+	}
+	forgot, forked bool // the store has lost what it knew; a member has forced a new cluster
+
+	// What excuses muster, and what it must not be confused with. Each only grows.
+	harms             int // faults that took a daemon down, cut one off or changed the membership. muster's own orders are none
+	hindrances        int // faults that kept something from muster's sight
+	releases, endings int // each such command adds one as it begins, and one as it ends
 }
+
+type period struct{ from, until time.Time }
 
 // Simulator runs schedules one after another. It is not safe for concurrent use.
 type Simulator struct {
@@ -105,12 +128,8 @@ func (s *Simulator) Close() {
 
 func (s *Simulator) run(seed uint64, trace *strings.Builder) *Violation {
 	w := s.newWorld(seed, trace)
-	for tick := 0; tick < stormTicks && w.failure == ""; tick++ {
-		if w.tick(); tick%4 == 3 && w.model.hopeless() && w.chance(50) {
-			break // there is little left to decide
-		}
-	}
-	w.heal()
+	w.play()
+	w.drill.crash()
 	w.leader.crash()
 	w.deposed.crash()
 	if w.failure == "" {
@@ -124,7 +143,11 @@ func (s *Simulator) newWorld(seed uint64, trace *strings.Builder) *world {
 	w.scheduler = &scheduler{now: beginning, dice: w.dice, simulator: s, fail: w.fail}
 	w.store.entries = map[string]entry{}
 	w.shape = w.chooseShape()
-	w.spec = s.specOf(w.shape)
+	w.plot = w.choosePlot()
+	if w.shape.adopt, w.image = w.plot.adopted, "3.6.18"; w.plot.versions {
+		w.image = pick(w, versions...)
+	}
+	w.spec, w.version = s.specOf(w.shape), w.image
 	switch w.shape.kind {
 	case spec.Etcd:
 		w.model = &etcd{world: w}
@@ -133,7 +156,7 @@ func (s *Simulator) newWorld(seed uint64, trace *strings.Builder) *world {
 	default:
 		w.model = group{w}
 	}
-	w.note("the spec is %+v", w.shape)
+	w.note("the spec is %+v, and the plot %+v", w.shape, w.plot)
 	w.elect()
 	return w
 }
@@ -142,14 +165,20 @@ func (s *Simulator) newWorld(seed uint64, trace *strings.Builder) *world {
 func (w *world) tick() {
 	w.now = w.now.Add(time.Duration(1000+w.dice.IntN(4000)) * time.Millisecond)
 	w.model.tick()
+	for _, r := range w.rafts {
+		r.takeWrite()
+	}
 	w.landLateCommit()
 	w.keepService()
 	if !w.calm && w.chance(45) {
 		w.strike()
 	}
+	if !w.calm {
+		w.twist()
+	}
 	w.operate()
 	w.scale()
-	for _, m := range w.machines {
+	for _, m := range slices.Clone(w.machines) {
 		m.tick()
 	}
 	w.settle()
@@ -160,10 +189,10 @@ func (w *world) heal() {
 	if w.failure != "" {
 		return
 	}
-	w.calm = true
+	w.calm, w.calmFrom, w.operator.satisfied = true, w.now, false
 	w.note("the faults stop")
 	w.deposed.crash()
-	w.deposed = nil
+	w.deposed, w.firewallUntil, w.lockedUntil = nil, time.Time{}, time.Time{}
 	for _, m := range w.machines {
 		m.recover()
 	}

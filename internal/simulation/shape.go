@@ -12,6 +12,8 @@ const (
 	// Short, so that a storm of two minutes sees several replacements.
 	replaceAfter = 12 * time.Second
 	joinTimeout  = 40 * time.Second
+	// foundAfter is the default, for a boot token that was given.
+	foundAfter = 30 * time.Second
 )
 
 // shape is what varies between specs.
@@ -20,7 +22,8 @@ type shape struct {
 	size, spare int  // max_size is their sum
 	persistent  bool // not for a group
 	checked     bool // group only: it has a `check`
-	unavailable int  // leases that may be out at once
+	adopt       bool
+	unavailable int // leases that may be out at once
 }
 
 func (w *world) chooseShape() shape {
@@ -39,6 +42,9 @@ func (s *Simulator) specOf(shape shape) *spec.Spec {
 		clusterName, shape.kind, shape.size, shape.size+shape.spare, replaceAfter, joinTimeout)
 	if shape.persistent {
 		text += "persistent_data: true\n"
+	}
+	if shape.adopt {
+		text += fmt.Sprintf("adopt: [%s]\n", adoptAddress)
 	}
 	if shape.checked {
 		text += "check: {tcp: 22}\n"

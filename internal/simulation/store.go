@@ -3,7 +3,6 @@ package simulation
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
@@ -15,7 +14,7 @@ var (
 	errNoStore = errors.New("the store does not answer")
 )
 
-// memory is the store. It holds the keys of one cluster.
+// memory is the store.
 type memory struct {
 	entries   map[string]entry
 	version   uint64
@@ -32,15 +31,19 @@ func (m *memory) accepts(writes []store.Write) bool {
 	return !slices.ContainsFunc(writes, func(w store.Write) bool { return m.entries[w.Key].version != w.Version })
 }
 
-func (w *world) write(writes []store.Write) {
-	w.store.version++
+func (m *memory) write(writes []store.Write) {
+	m.version++
 	for _, write := range writes {
 		if write.Value == nil {
-			delete(w.store.entries, write.Key)
+			delete(m.entries, write.Key)
 		} else {
-			w.store.entries[write.Key] = entry{write.Value, w.store.version}
+			m.entries[write.Key] = entry{write.Value, m.version}
 		}
 	}
+}
+
+func (w *world) write(writes []store.Write) {
+	w.store.write(writes)
 	w.record(writes)
 }
 
@@ -57,24 +60,23 @@ func (w *world) landLateCommit() {
 func (p *process) storeDown() bool { return p.crashed || (!p.calm && p.now.Before(p.store.downUntil)) }
 
 // List implements steward.Store. The steward holds its lock meanwhile, so it gives up no turn.
-func (p *process) List(context.Context, string) ([]store.Entry, error) {
+func (p *process) List(_ context.Context, prefix string) ([]store.Entry, error) {
+	if p.copy != nil {
+		return p.copy.list(prefix), nil
+	}
 	if p.steward != nil {
 		if p.storeDown() {
 			return nil, errNoStore
 		}
 		p.reach(reload)
 	}
-	entries := make([]store.Entry, 0, len(p.store.entries))
-	for _, key := range slices.Sorted(maps.Keys(p.store.entries)) {
-		e := p.store.entries[key]
-		entries = append(entries, store.Entry{Key: key, Value: e.value, Version: e.version})
-	}
-	return entries, nil
+	return p.store.list(prefix), nil
 }
 
 // confirm is the fence that a replicated store puts on commits, for an answer that needs none.
 func (p *process) confirm(context.Context) error {
 	switch {
+	case p.copy != nil:
 	case p.storeDown():
 		return errNoStore
 	case p != p.leader:
@@ -86,12 +88,18 @@ func (p *process) confirm(context.Context) error {
 
 // Commit implements steward.Store.
 func (p *process) Commit(ctx context.Context, writes []store.Write) (uint64, error) {
+	if p.copy != nil {
+		p.copy.write(writes)
+		return p.copy.version, nil
+	}
 	began := p.now
 	p.hazard(crashBeforeCommit)
 	if err := p.confirm(ctx); err != nil {
 		return 0, err
 	}
-	p.excuse(writes)
+	if isOwn(writes) {
+		p.excuse(writes)
+	}
 	switch {
 	case !p.store.accepts(writes):
 		p.reach(conflict)
@@ -109,7 +117,7 @@ func (p *process) Commit(ctx context.Context, writes []store.Write) (uint64, err
 		return 0, errNoStore
 	}
 	version := p.store.version
-	p.acknowledge()
+	p.acknowledge(writes)
 	if p.hazard(crashAfterCommit); p.crashed {
 		return 0, errNoStore
 	}

@@ -53,6 +53,8 @@ type Cluster struct {
 	failed   time.Time
 	logged   int64 // the last event that was logged
 	wake     chan struct{}
+	// sendersRead is the last of the steward's senders that this roster was told of.
+	sendersRead uint64
 }
 
 // batch is one commit. Decisions that are made while another commit is under way share the next.
@@ -79,7 +81,7 @@ func (c *Cluster) load(entries []store.Entry) error {
 	if err != nil {
 		return fmt.Errorf("reading cluster %s from the store: %w", c.name, err)
 	}
-	c.roster, c.versions, c.logged = r, versions, r.LastEvent()
+	c.roster, c.versions, c.logged, c.sendersRead = r, versions, r.LastEvent(), 0
 	if r.Spec() != nil {
 		c.spec.Store(r.Spec())
 		// Before the first look, a dependent that is being repaired needs the peers.
@@ -127,7 +129,7 @@ func (c *Cluster) runRules(rules func(*roster.Roster, time.Time) error) (*batch,
 	}
 	now := c.steward.Scheduler.Now()
 	if c.roster.Awake(now); c.roster.Spec() != nil {
-		for _, source := range c.steward.senders.take(c.name, now) {
+		for _, source := range c.steward.senders.since(&c.sendersRead, c.name, now) {
 			c.roster.NoteUnknownToken(source, now)
 		}
 	}

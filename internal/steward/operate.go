@@ -109,7 +109,11 @@ func (c *Cluster) leasedNeighbour() (string, error) {
 	for _, name := range append(c.steward.dependents(c.name), c.Spec().DependsOn...) {
 		var leased bool
 		if other := c.steward.Cluster(name); other != nil {
-			if err := other.declared(func(r *roster.Roster, _ time.Time) { leased = len(r.Leases()) > 0 }); err != nil {
+			err := other.declared(func(r *roster.Roster, _ time.Time) {
+				leased = len(r.Leases()) > 0
+				other.fence(r)
+			})
+			if err != nil {
 				return "", err
 			}
 		}

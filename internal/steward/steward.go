@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/rs/zerolog"
 
@@ -80,7 +79,7 @@ func Open(ctx context.Context, options Options) (*Steward, error) {
 		options.Scheduler = new(realTime)
 	}
 	s := &Steward{Options: options, relations: newTurn(options.Scheduler), clusters: map[string]*Cluster{}}
-	s.World.Owner, s.senders.byName = s.owner, map[string]map[netip.Addr]time.Time{}
+	s.World.Owner, s.senders.byName = s.owner, map[string]map[netip.Addr]sender{}
 	byName := map[string][]store.Entry{}
 	for _, entry := range entries {
 		name, _, _ := strings.Cut(strings.TrimPrefix(entry.Key, clustersPrefix), "/")

@@ -1,0 +1,134 @@
+package simulation
+
+import (
+	"slices"
+	"time"
+
+	"github.com/muster-boot/muster/internal/spec"
+)
+
+// plot is what a schedule has beside the common faults. Left to chance, these would seldom meet the state that makes them dangerous.
+type plot struct {
+	byHand   bool // members are moved, added and removed behind muster's back
+	fork     bool // a member is restarted with --force-new-cluster
+	versions bool // new machines come with other versions
+	lost     bool // the store is lost
+	backups  bool // the store comes back from a backup, or a copy of it is served beside it
+	adopted  bool // the cluster was started by hand
+	others   bool // the service has a dependent cluster, and one that tries to adopt this one
+	endings  bool // reset, restore and delete are common, and so is a firewall in front of every member
+	outage   bool // a group's members cannot be heard, all at once
+}
+
+func (w *world) choosePlot() (p plot) {
+	if w.chance(40) {
+		return p
+	}
+	raft, etcd := w.shape.kind != spec.Group, w.shape.kind == spec.Etcd
+	// One in four has a second, so that they also meet each other.
+	for range pick(w, 1, 1, 1, 2) {
+		switch roll := w.dice.IntN(100); {
+		case roll < 18:
+			p.lost, p.endings = true, w.chance(40)
+		case roll < 40:
+			p.backups, p.endings = true, w.chance(40)
+		case roll < 50:
+			p.endings = true
+		case !raft:
+			p.outage = true
+		case roll < 65:
+			p.byHand = true
+		case roll < 72 || !etcd:
+			p.others = true
+		case roll < 84:
+			p.fork = true
+		case roll < 92:
+			p.versions = true
+		default:
+			p.adopted, p.endings = true, w.chance(50)
+		}
+	}
+	// Once the service has forgotten this cluster, another may rightly adopt it.
+	p.others = p.others && !p.lost && !p.backups && !p.endings && !p.adopted
+	return p
+}
+
+// play runs the schedule: what the plot needs to have happened before, a storm of faults, and a calm.
+func (w *world) play() {
+	ticks := stormTicks
+	if w.plot != (plot{}) {
+		ticks = plottedTicks
+	}
+	switch {
+	case w.plot.adopted:
+		w.startByHand()
+	case w.plot.backups && w.chance(40):
+		w.outdateBackup()
+	case w.plot != plot{} && w.chance(70):
+		w.heal()
+	}
+	w.calm = false
+	for tick := 0; tick < ticks && w.failure == ""; tick++ {
+		if w.tick(); tick%4 == 3 && w.plot == (plot{}) && w.model.hopeless() && w.chance(50) {
+			break // there is little left to decide
+		}
+	}
+	w.settleVersions()
+	w.heal()
+}
+
+// outdateBackup takes a backup, has the cluster change beyond recognition, and puts the backup back.
+func (w *world) outdateBackup() {
+	w.settleVersions()
+	if w.chance(25) {
+		w.tick() // declared, and not founded
+		w.takeBackup()
+	}
+	if w.heal(); w.backup == nil {
+		w.takeBackup()
+		if w.chance(50) {
+			w.startOver()
+			w.heal()
+		} else if w.shape.size > 2 {
+			for _, m := range slices.Clone(w.machines) {
+				m.ended = true
+				w.destroy(m)
+				w.heal()
+			}
+		}
+	}
+	w.restoreBackup()
+	if w.plot.endings && w.chance(60) {
+		w.raiseFirewall(2 * time.Minute)
+	}
+}
+
+// twist is one of the plot's faults, if any is due.
+func (w *world) twist() {
+	switch p := w.plot; {
+	case p.byHand && w.chance(8):
+		w.changeByHand()
+	case p.fork && !w.forked && w.chance(12):
+		w.forceNewCluster()
+	case p.versions && w.chance(10):
+		w.image = pick(w, versions...)
+	case p.lost && w.chance(5):
+		w.loseStore()
+	case p.backups && w.chance(12):
+		w.useBackup()
+	case p.others && w.chance(25):
+		w.meddleWithOthers()
+	case p.endings && w.chance(7):
+		w.raiseFirewall(time.Duration(20+w.dice.IntN(80)) * time.Second)
+	case p.endings && w.spec.Guarded() && w.chance(3):
+		w.reach(lockout)
+		w.lockedUntil, w.hindrances = w.now.Add(time.Duration(10+w.dice.IntN(40))*time.Second), w.hindrances+1
+	case p.outage && w.outage.until.IsZero() && w.chance(15):
+		w.beginOutage()
+	}
+}
+
+func (w *world) raiseFirewall(d time.Duration) {
+	w.reach(firewall)
+	w.firewallUntil, w.hindrances = w.now.Add(d), w.hindrances+1
+}
