@@ -6,11 +6,15 @@ BIN := $(MUSTER_CACHE)/bin
 ETCD := $(BIN)/etcd-3.7
 ETCDUTL := $(BIN)/etcdutl-3.7
 OLD_ETCD := $(BIN)/etcd-3.6
+UNPATCHED_ETCD := $(BIN)/etcd-3.5
 LINT := $(BIN)/golangci-lint
 GENERATE := $(BIN)/oapi-codegen
 
+# The release that the upgrade tests start from. internal/testenv looks for its program under this name.
+RELEASED := daf3a82
+
 .PHONY: build dist demo test chaos bench soak mutants lint generate validate-examples
-.PHONY: tools system-packages guest-root conda debian-programs
+.PHONY: tools system-packages guest-root conda debian-programs released
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/muster ./cmd/muster
@@ -54,7 +58,7 @@ lint: $(LINT) $(GENERATE)
 generate: $(GENERATE)
 	$(GENERATE) -config internal/api/generate.yaml -o internal/api/api.gen.go openapi.yaml
 
-tools: guest-root conda debian-programs $(ETCD) $(ETCDUTL) $(OLD_ETCD)
+tools: guest-root conda debian-programs released $(ETCD) $(ETCDUTL) $(OLD_ETCD) $(UNPATCHED_ETCD)
 
 system-packages:
 	@scripts/system-packages.sh
@@ -65,6 +69,10 @@ guest-root: system-packages
 conda:
 	@scripts/conda.sh $(MUSTER_CACHE)/conda
 	@scripts/conda.sh $(MUSTER_CACHE)/conda-consul consul
+	@scripts/conda.sh $(MUSTER_CACHE)/conda-etcd-3.3 etcd=3.3
+
+released:
+	@scripts/released.sh $(RELEASED) $(BIN)/muster-$(RELEASED)
 
 # After system-packages, so that only one of them has apt at a time.
 debian-programs: system-packages
@@ -85,6 +93,10 @@ $(ETCDUTL): tools/etcd/go.mod
 
 $(OLD_ETCD): tools/etcd-3.6/go.mod
 	go build -C tools/etcd-3.6 -o $@ go.etcd.io/etcd/server/v3
+
+# Keep this one at 3.5.16: the tests need a release from which 3.6 cannot be reached safely.
+$(UNPATCHED_ETCD): tools/etcd-3.5/go.mod
+	go build -C tools/etcd-3.5 -o $@ go.etcd.io/etcd/server/v3
 
 $(LINT): tools/lint/go.mod
 	go build -C tools/lint -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint

@@ -64,6 +64,12 @@ func Consul(t testing.TB) string {
 	return Cached(t, "conda-consul/bin/consul", "install micromamba, then run `make conda`")
 }
 
+// Released returns the path of muster as it was last released.
+func Released(t testing.TB) string {
+	t.Helper()
+	return Cached(t, "bin/muster-daf3a82", "run `make released` in a clone that has the project's history")
+}
+
 // Ignition returns the path of Debian's ignition program.
 func Ignition(t testing.TB) string {
 	t.Helper()
