@@ -45,6 +45,15 @@ func Files(cloudConfig string) (map[string]string, error) {
 	return files, err
 }
 
+// facts returns what a cloud-config's files say of the instance's seat. A group's has no facts.env, only what check-ins repeat.
+func facts(files map[string]string) Settings {
+	if env, found := files["/etc/muster/facts.env"]; found {
+		return ParseSettings(env)
+	}
+	kept := func(name string) string { return strings.TrimSpace(files["/var/lib/muster/"+name]) }
+	return Settings{"MUSTER_NAME": kept("seat"), "MUSTER_INDEX": kept("index"), "MUSTER_CLUSTER_TOKEN": kept("formation")}
+}
+
 // Ask makes one request to a boot route, from the machine's own address, and lets the service hold it for wait seconds.
 func (m *Machine) Ask(ctx context.Context, route string, wait int) (status int, body string, err error) {
 	m.mu.Lock()
@@ -118,17 +127,21 @@ func (m *Machine) Configure(ctx context.Context) error {
 		if err := m.keepCertificates(files); err != nil {
 			return err
 		}
-		facts := ParseSettings(files["/etc/muster/facts.env"])
+		told := facts(files)
 		m.mu.Lock()
-		m.settings, m.formation = m.program().configured(files), facts["MUSTER_CLUSTER_TOKEN"]
-		m.index = facts["MUSTER_INDEX"]
-		m.say("has its cloud-config, as " + facts["MUSTER_NAME"])
+		m.settings, m.formation = m.program().configured(files), told["MUSTER_CLUSTER_TOKEN"]
+		m.index = told["MUSTER_INDEX"]
+		m.say("has its cloud-config, as " + told["MUSTER_NAME"])
 		m.mu.Unlock()
 	}
 	return nil
 }
 
-func (m *Machine) checkIns(ctx context.Context) {
+func toldToRejoin(status int, body string) bool {
+	return status == http.StatusOK && (strings.HasPrefix(body, "removed:") || strings.HasPrefix(body, "moved:"))
+}
+
+func (m *Machine) keepCheckingIn(ctx context.Context) {
 	for ; ctx.Err() == nil; pause(ctx, m.CheckinEvery) {
 		if m.isMuted() {
 			continue
@@ -136,6 +149,7 @@ func (m *Machine) checkIns(ctx context.Context) {
 		hadData := m.hasData()
 		status, body, _ := m.Ask(ctx, "checkin", 0) // a check-in that fails changes nothing
 		m.mu.Lock()
+		m.checkIns.note(status, body)
 		if renewed, found := strings.CutPrefix(body, "ok\n"); found && renewed != "" {
 			if err := m.keepCertificates(map[string]string{certificatePath: renewed}); err != nil {
 				m.say("the certificate cannot be renewed: " + err.Error())
@@ -143,7 +157,7 @@ func (m *Machine) checkIns(ctx context.Context) {
 				_ = m.daemon.Signal(syscall.SIGHUP) // it may just have ended
 			}
 		}
-		told := hadData && status == http.StatusOK && (strings.HasPrefix(body, "removed:") || strings.HasPrefix(body, "moved:"))
+		told := hadData && toldToRejoin(status, body)
 		if told || status == http.StatusGone {
 			m.say(strings.TrimSpace(body))
 			m.rejoin, m.ended, m.left = told, !told, false

@@ -5,12 +5,16 @@
 package machine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
+	"maps"
+	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 )
@@ -23,6 +27,8 @@ type Machine struct {
 	BootURL string
 	// Etcd or Consul is the path of the program.
 	Etcd, Consul string
+	// Group is set for an instance of a group, which checks in and runs no daemon.
+	Group bool
 	// Etcdutl is what unpacks a snapshot: etcdutl, or an old etcdctl.
 	Etcdutl string
 	// Dir is the machine's root disk. Volume, if set, holds the data instead and outlives the machine.
@@ -47,6 +53,7 @@ type Machine struct {
 	version   string
 	daemon    *os.Process
 	starts    int
+	checkIns  CheckIns
 	rejoin    bool
 	left      bool // Consul has left its cluster, and its unit does not start it again
 	powerOff  context.CancelFunc
@@ -62,8 +69,10 @@ func (m *Machine) Boot() {
 		if m.Configure(ctx) != nil {
 			return
 		}
-		m.running.Go(func() { m.checkIns(ctx) })
-		m.supervise(ctx)
+		m.running.Go(func() { m.keepCheckingIn(ctx) })
+		if !m.Group {
+			m.supervise(ctx)
+		}
 	})
 }
 
@@ -88,6 +97,14 @@ func (m *Machine) Mute(muted bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.muted = muted
+}
+
+// EditSettings changes the daemon's settings on disk, as an operator would. They take effect at its next start.
+func (m *Machine) EditSettings(edit func(Settings)) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.settings = maps.Clone(m.settings)
+	edit(m.settings)
 }
 
 // Signal sends a signal to the daemon.
@@ -135,7 +152,27 @@ type Seen struct {
 	// Ended is set once it has been turned away for good.
 	Ended bool
 	// Said is its console's last line.
-	Said string
+	Said     string
+	CheckIns CheckIns
+}
+
+// CheckIns is how the service has answered a machine's check-ins.
+type CheckIns struct {
+	// OK counts the answers `ok`, and Refused those that turned the request down and ordered nothing.
+	OK, Refused int
+	// Stop is the first answer that told the machine to stop or to leave.
+	Stop string
+}
+
+func (c *CheckIns) note(status int, body string) {
+	switch {
+	case status == http.StatusGone || toldToRejoin(status, body):
+		c.Stop = cmp.Or(c.Stop, strings.TrimSpace(body))
+	case status == http.StatusOK && strings.HasPrefix(body, "ok"):
+		c.OK++
+	case status >= http.StatusBadRequest && status < http.StatusInternalServerError:
+		c.Refused++
+	}
 }
 
 // Seen returns what the machine has been through so far.
@@ -143,7 +180,7 @@ func (m *Machine) Seen() Seen {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	name, clientURL := m.program().describe(m.settings)
-	return Seen{name, clientURL, m.states, m.starts, m.daemon != nil, m.ended, m.said}
+	return Seen{name, clientURL, m.states, m.starts, m.daemon != nil, m.ended, m.said, m.checkIns}
 }
 
 func (m *Machine) hasData() bool {

@@ -29,10 +29,14 @@ type answer struct {
 }
 
 func (m *Machine) program() program {
-	if m.Consul != "" {
+	switch {
+	case m.Group:
+		return group{}
+	case m.Consul != "":
 		return consul{m}
+	default:
+		return etcd{m}
 	}
-	return etcd{m}
 }
 
 func findVersion(ctx context.Context, line *regexp.Regexp, program, argument string) string {
