@@ -35,7 +35,7 @@ func (s *Service) NewCluster(name, version, fields string) *Cluster {
 	c := &Cluster{Service: s, Name: name, etcd: Etcd(s.T, version), dir: s.T.TempDir()}
 	c.Declare(fields)
 	s.T.Cleanup(c.finish)
-	c.Writer = StartWriter(s.T, c.running)
+	c.Writer = startWriter(s.T, s.pace(), c.running)
 	return c
 }
 
@@ -101,10 +101,16 @@ func (c *Cluster) running() (endpoints []string) {
 }
 
 // Await waits for the cluster's status to pass check.
-func (c *Cluster) Await(check func(api.Cluster) error) (status api.Cluster) {
+func (c *Cluster) Await(check func(api.Cluster) error) api.Cluster {
 	c.T.Helper()
-	testenv.Eventually(c.T, Deadline, func() error {
-		status = c.Status(c.Name)
+	return c.AwaitCluster(c.Name, check)
+}
+
+// AwaitCluster waits for the status of any of the service's clusters to pass check.
+func (s *Service) AwaitCluster(name string, check func(api.Cluster) error) (status api.Cluster) {
+	s.T.Helper()
+	testenv.Eventually(s.T, Deadline, func() error {
+		status = s.Status(name)
 		if err := check(status); err != nil {
 			return fmt.Errorf("%w; the cluster is %s: %s; waiting: %v", err, status.Phase, status.Reason, status.Waiting)
 		}
@@ -184,11 +190,7 @@ func (c *Cluster) AwaitVoters(voters ...*machine.Machine) map[string]uint64 {
 func (c *Cluster) Verify(voters ...*machine.Machine) map[string]uint64 {
 	c.T.Helper()
 	ids := c.AwaitVoters(voters...)
-	var endpoints []string
-	for _, m := range voters {
-		endpoints = append(endpoints, m.Seen().ClientURL)
-	}
-	c.Writer.Verify(endpoints)
+	c.Writer.Verify(Endpoints(voters...))
 	return ids
 }
 

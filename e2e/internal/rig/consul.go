@@ -112,7 +112,7 @@ func (c *Consul) Client(url string) *consulapi.Client {
 // Await waits for the cluster's status to pass check.
 func (c *Consul) Await(check func(api.Cluster) error) api.Cluster {
 	c.T.Helper()
-	return (&Cluster{Service: c.Service, Name: c.Name}).Await(check)
+	return c.AwaitCluster(c.Name, check)
 }
 
 // AwaitReason waits until status shows the machine waiting for a reason that holds text.

@@ -21,17 +21,45 @@ func MainIsolated(m *testing.M) {
 	if programDir = os.Getenv(programVariable); programDir != "" {
 		m.Run()
 	} else if unfit = isolated("true").Run(); unfit != nil {
-		m.Run()
+		Main(m)
 	} else if err := runIsolated(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
+// MainIsolatedAtOnce is MainAtOnce in the namespaces of MainIsolated, with loopback up.
+// Where there are none to be had, the tests that do not call NeedIsolation still run.
+func MainIsolatedAtOnce(m *testing.M, tests int) {
+	runAtOnce(tests)
+	if inNamespaces() {
+		if err := raiseLoopback(); err != nil {
+			panic(err)
+		}
+	}
+	MainIsolated(m)
+}
+
+func raiseLoopback() error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(socket)
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+}
+
+func inNamespaces() bool { return os.Getpid() == 1 && os.Getenv(programVariable) != "" }
+
 // NeedIsolation skips the test unless it runs in the namespaces of MainIsolated.
 func NeedIsolation(t testing.TB) {
 	t.Helper()
-	if os.Getpid() != 1 || os.Getenv(programVariable) == "" {
+	if !inNamespaces() {
 		testenv.Missing(t, "namespaces", fmt.Sprintf("run as root on a host or in a privileged container (%v)", unfit))
 	}
 }

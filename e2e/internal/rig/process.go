@@ -26,6 +26,7 @@ func (s *Service) MoveTo(subnet netip.Addr) {
 func (s *Service) Sibling(host int) *Service {
 	other := NewService(s.T)
 	other.subnet, other.Token, other.secrets = s.subnet, s.Token, []string{s.Token}
+	other.Frugal = s.Frugal
 	other.URL = fmt.Sprintf("http://%s:7480", s.Address(host))
 	return other
 }

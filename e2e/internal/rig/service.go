@@ -8,7 +8,9 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"net"
+	"net/http"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -46,10 +48,14 @@ func Main(m *testing.M) {
 
 // MainAtOnce is Main for tests that mostly wait, of which more can run at once than there are cores.
 func MainAtOnce(m *testing.M, tests int) {
+	runAtOnce(tests)
+	Main(m)
+}
+
+func runAtOnce(tests int) {
 	if err := flag.Set("test.parallel", strconv.Itoa(tests)); err != nil {
 		panic(err)
 	}
-	Main(m)
 }
 
 func compile(folder, option string) ([]byte, error) {
@@ -89,6 +95,11 @@ type Service struct {
 	logFile, program string
 	process          *exec.Cmd
 	secrets          []string
+	prepare          func(*exec.Cmd) // if set, it changes how `muster serve` is started
+
+	// Frugal leaves a small machine the time to run dozens of tests at once: writers go slowly, and Status
+	// calls the API itself, since each start of the CLI under the race detector costs a fifth of a second.
+	Frugal bool
 
 	// Flags and Variables are further ones for `muster serve`.
 	Flags, Variables []string
@@ -165,6 +176,9 @@ func (s *Service) Start() {
 	process.Env, process.Stdout, process.Stderr = append(s.Env(), "MUSTER_ADMIN_TOKEN="+s.Token), log, log
 	process.Args, process.Env = append(process.Args, s.Flags...), append(process.Env, s.Variables...)
 	machine.DieWithParent(process)
+	if s.prepare != nil {
+		s.prepare(process)
+	}
 	if err := process.Start(); err != nil {
 		s.T.Fatal(err)
 	}
@@ -188,11 +202,18 @@ func (s *Service) Kill() {
 	s.process = nil
 }
 
+// Stop ends the process with SIGTERM, on which it must shut down cleanly.
+func (s *Service) Stop() {
+	s.T.Helper()
+	if err := errors.Join(s.process.Process.Signal(syscall.SIGTERM), s.process.Wait()); err != nil {
+		s.T.Errorf("muster did not shut down cleanly: %v", err)
+	}
+	s.process = nil
+}
+
 func (s *Service) finish() {
 	if s.process != nil {
-		if err := errors.Join(s.process.Process.Signal(syscall.SIGTERM), s.process.Wait()); err != nil {
-			s.T.Errorf("muster did not shut down cleanly: %v", err)
-		}
+		s.Stop()
 	}
 	log, err := os.ReadFile(s.logFile)
 	if err != nil {
@@ -256,7 +277,31 @@ func (s *Service) Apply(spec string) string {
 // Status reads a cluster.
 func (s *Service) Status(name string) api.Cluster {
 	s.T.Helper()
+	if s.Frugal {
+		return decode[api.Cluster](s.T, s.get("/v1/clusters/"+name))
+	}
 	return decode[api.Cluster](s.T, s.Run("status", name, "-o", "json"))
+}
+
+func (s *Service) get(path string) string {
+	s.T.Helper()
+	request, err := http.NewRequest(http.MethodGet, s.URL+path, nil)
+	if err != nil {
+		s.T.Fatal(err)
+	}
+	request.Header.Set("Authorization", "Bearer "+s.Token)
+	// A transport of its own heeds no proxy, and keeps no connection to a service that has been stopped.
+	client := http.Client{Timeout: Deadline, Transport: &http.Transport{DisableKeepAlives: true}}
+	response, err := client.Do(request)
+	if err != nil {
+		s.T.Fatal(err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusOK {
+		s.T.Fatalf("GET %s: %s: %s (%v)", path, response.Status, body, err)
+	}
+	return string(body)
 }
 
 // Events reads a cluster's events.

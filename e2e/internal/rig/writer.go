@@ -11,14 +11,29 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
+	"github.com/muster-boot/muster/internal/machine"
 	"github.com/muster-boot/muster/internal/testenv"
 )
 
-const callTimeout = 2 * time.Second
+const (
+	callTimeout = 2 * time.Second
+	briskPace   = 50 * time.Millisecond
+	frugalPace  = 300 * time.Millisecond
+)
 
 // OnEtcd calls one member on a connection of its own.
 func OnEtcd[T any](endpoint string, call func(context.Context, *clientv3.Client) (T, error)) (result T, err error) {
 	return OnEtcdAs(loginFor(endpoint), endpoint, call)
+}
+
+// AwaitCall repeats a call to a machine's etcd until that has started, has a leader, and accepts it.
+func AwaitCall[T any](t testing.TB, m *machine.Machine, call func(context.Context, *clientv3.Client) (T, error)) (result T) {
+	t.Helper()
+	testenv.Eventually(t, Deadline, func() (err error) {
+		result, err = OnEtcd(m.Seen().ClientURL, call)
+		return err
+	})
+	return result
 }
 
 // OnEtcdAs is OnEtcd with other credentials than the cluster's.
@@ -46,12 +61,36 @@ type Writer struct {
 
 // StartWriter writes until Verify is called or the test ends. It asks for the endpoints before each write.
 func StartWriter(t testing.TB, endpoints func() []string) *Writer {
+	return startWriter(t, briskPace, endpoints)
+}
+
+// StartWriterOn starts a Writer at the service's pace, through these machines only.
+func (s *Service) StartWriterOn(machines ...*machine.Machine) *Writer {
+	return startWriter(s.T, s.pace(), func() []string { return Endpoints(machines...) })
+}
+
+func (s *Service) pace() time.Duration {
+	if s.Frugal {
+		return frugalPace
+	}
+	return briskPace
+}
+
+// Endpoints returns the machines' client URLs.
+func Endpoints(machines ...*machine.Machine) (urls []string) {
+	for _, m := range machines {
+		urls = append(urls, m.Seen().ClientURL)
+	}
+	return urls
+}
+
+func startWriter(t testing.TB, every time.Duration, endpoints func() []string) *Writer {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	w := &Writer{t: t, stop: func() { cancel(); running.Wait() }}
 	t.Cleanup(w.stop)
 	running.Go(func() {
-		for n, pace := 0, time.Tick(50*time.Millisecond); ctx.Err() == nil; n++ {
+		for n, pace := 0, time.Tick(every); ctx.Err() == nil; n++ {
 			if targets := endpoints(); len(targets) > 0 {
 				w.write(targets[n%len(targets)], fmt.Sprint("written/", n))
 			}
