@@ -3,6 +3,7 @@
 package guest
 
 import (
+	"cmp"
 	"crypto/tls"
 	"encoding/json"
 	"fmt"
@@ -27,6 +28,7 @@ const (
 // service is `muster serve`, as an operator runs it and calls it.
 type service struct {
 	*network
+	program string // if set, it runs in place of this checkout's muster
 	dataDir string
 	secure  bool // it serves HTTPS, and its etcd has managed TLS
 	log     transcript
@@ -74,7 +76,7 @@ func (s *service) url() string {
 
 func (s *service) start() {
 	s.t.Helper()
-	cmd := exec.Command(workDir+"/muster", "serve", "--listen", s.address(1)+":7480", "--data-dir", s.dataDir, "--url", s.url(),
+	cmd := exec.Command(cmp.Or(s.program, workDir+"/muster"), "serve", "--listen", s.address(1)+":7480", "--data-dir", s.dataDir, "--url", s.url(),
 		fmt.Sprint("--tls-auto=", s.secure), fmt.Sprint("--insecure-http=", !s.secure))
 	cmd.Env = []string{"MUSTER_ADMIN_TOKEN=" + adminToken}
 	cmd.Stdout, cmd.Stderr = &s.log, &s.log
