@@ -1,0 +1,100 @@
+//go:build linux
+
+package safety_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/muster-boot/muster/e2e/internal/rig"
+	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/testenv"
+)
+
+// TestStoreOfTheLastReleaseOpensWhole leaves the last release's guest scripts to e2e/guest.
+func TestStoreOfTheLastReleaseOpensWhole(t *testing.T) {
+	t.Parallel()
+	s := rig.StartInstalledService(t, testenv.Released(t))
+	s.Frugal = true
+
+	const etcdFields = "size: 3\ntls: managed\nkeys: [{prefix: config/, values: {owner: prod}}]\n"
+	etcd, consul, group := s.NewCluster("prod", "3.7", etcdFields), s.NewConsul("catalog", "size: 1"), s.NewGroup("workers", "size: 2")
+	consul.TLS = s.Credentials("catalog")
+	servers, workers := consul.Boot(31), group.Boot(41, 42)
+	voters := etcd.Found(11, 12, 13)
+	replace := func(at, host int) {
+		t.Helper()
+		seat := voters[at].Seen().Name
+		s.Run("lease", "prod", seat, "--reason", "replace", "--timeout", rig.Deadline.String())
+		voters[at].PowerOff()
+		voters[at] = etcd.Boot(host)[0]
+		etcd.AwaitVoters(voters...)
+		equal(t, "the seat of "+voters[at].ID, voters[at].Seen().Name, seat)
+		equal(t, "it heard new", slices.Contains(voters[at].Seen().States, "new"), false)
+	}
+	replaced := voters[0]
+	replace(0, 21)
+	tellReplaced := func() string {
+		t.Helper()
+		status, answer, err := replaced.Ask(t.Context(), "checkin", 0)
+		must(t, err)
+		return fmt.Sprint(status, " ", answer)
+	}
+	toldBefore := tellReplaced()
+	consul.Verify(servers...)
+	s.Run("boot-token", "rotate", "workers") // the members still carry the first
+	s.Run("lease", "prod", voters[1].ID, "--reason", "reboot", "--holder", "night-shift", "--timeout", rig.Deadline.String())
+	takeSnapshot(s)
+	reader := strings.TrimSpace(s.Run("token", "create", "reader", "--role", "read-only", "--cluster", "prod"))
+	revoked := strings.TrimSpace(s.Run("token", "create", "revoked", "--role", "admin"))
+	s.Run("token", "revoke", "revoked")
+	before, stillRun := readAll(s), noteStarts(t, slices.Concat(voters, servers)...)
+
+	s.Upgrade()
+	awaitOK(t, 3, slices.Concat(voters, servers, workers)...)
+	for what, now := range readAll(s) {
+		if lost := testenv.Lost(before[what], now); lost != "" {
+			t.Errorf("%s has lost %s:\nthen %s\nnow  %s", what, lost, before[what], now)
+		}
+	}
+	s.Run("status", "prod", "--token", reader)
+	must(t, refusal(s, []string{"status", "prod", "--token", revoked}, "token"))
+	must(t, refusal(s, append(leaseCommand(voters[2], "reboot"), "0s"), "night-shift"))
+	equal(t, "what the replaced member is told", tellReplaced(), toldBefore)
+	consul.Verify(servers...)
+	stillRun()
+
+	s.Run("lease", "prod", voters[1].ID, "--release")
+	replace(2, 22)
+	etcd.Verify(voters...)
+}
+
+// readAll returns what the CLI shows of the store, once every cluster is healthy.
+func readAll(s *rig.Service) map[string]string {
+	s.T.Helper()
+	all := map[string]string{
+		"the tokens":    s.Run("token", "list", "-o", "json"),
+		"the snapshots": s.Run("snapshot", "list", "prod", "-o", "json"),
+	}
+	for _, name := range []string{"prod", "catalog", "workers"} {
+		all["the status of "+name] = stored(s.T, awaitPhase(s, name, api.PhaseHealthy))
+		all["the events of "+name] = s.Run("events", name, "-o", "json")
+		all["the user_data of "+name] = s.Run("user-data", name)
+	}
+	return all
+}
+
+// stored returns a status as JSON, without what may change by itself.
+func stored(t testing.TB, status api.Cluster) string {
+	t.Helper()
+	status.Reason = ""
+	for i := range status.Members {
+		status.Members[i].Leader = false
+	}
+	text, err := json.Marshal(status)
+	must(t, err)
+	return string(text)
+}
