@@ -33,7 +33,44 @@ func cluster(letters string) api.Cluster {
 			Role: map[string]api.Role{"v": api.RoleVoter, "l": api.RoleLearner, "m": api.RoleMember}[lower],
 		})
 	}
+	if voters := strings.Count(strings.ToLower(letters), "v"); voters > 0 {
+		c.FailureTolerance = new(max(0, strings.Count(letters, "v")-(voters/2+1)))
+	}
 	return c
+}
+
+func TestSpareIsTheServicesFigure(t *testing.T) {
+	for name, test := range map[string]struct {
+		letters          string
+		tolerance        *int
+		leased, retiring []int
+		spare            int
+		safe             bool // to replace member 0
+	}{
+		"a voter with no seat is down":    {"vvv", new(0), nil, nil, 0, false},
+		"voters with no seat are up":      {"v", new(1), nil, nil, 1, true},
+		"absent":                          {"vvv", nil, nil, nil, 0, false},
+		"absent, with only learners":      {"lll", nil, nil, nil, 0, true},
+		"leased":                          {"vvvvv", new(2), []int{1}, nil, 1, true},
+		"retiring":                        {"vvv", new(1), nil, []int{1}, 0, false},
+		"leased and retiring count once":  {"vvvvv", new(2), []int{1}, []int{1}, 1, true},
+		"a leased voter that is down":     {"vVvvv", new(1), []int{1}, nil, 1, true},
+		"a leased learner":                {"vlvv", new(1), []int{1}, nil, 1, true},
+		"the retiring one goes":           {"vvv", new(1), nil, []int{0}, 0, true},
+		"the retiring one is still vital": {"vvV", new(0), nil, []int{0}, 0, false},
+	} {
+		c := cluster(test.letters)
+		c.FailureTolerance = test.tolerance
+		for _, i := range test.leased {
+			c.Leases = append(c.Leases, api.Lease{Index: i})
+		}
+		for _, i := range test.retiring {
+			c.Members[i].Retiring = true
+		}
+		if v := read(t, "replace-one").Check([]api.Cluster{c}, nil)[0]; v.Spare != test.spare || v.Safe != test.safe {
+			t.Errorf("%s: want spare=%d and safe=%t, got %v", name, test.spare, test.safe, v)
+		}
+	}
 }
 
 func TestCheck(t *testing.T) {
@@ -63,6 +100,7 @@ func TestCheck(t *testing.T) {
 		{"metadata", cluster("vvv"), nil, false, "(metadata)"},
 		{"deposed", cluster("vvv"), nil, false, "aws_instance.etcd[0] (deposed 00000001)"},
 		{"by-address", cluster("vvv"), nil, false, `module.m["a"].vsphere_virtual_machine.etcd[0], which is prod-0`},
+		{"resize-attached", cluster("vvv"), nil, false, "hcloud_server.etcd[2], which is prod-2, is updated in place (server_type)"},
 		{"ambiguous", cluster("v"), nil, false, "hcloud_server.b"},
 	} {
 		verdicts := read(t, test.plan).Check([]api.Cluster{test.cluster}, test.harmless)
@@ -77,10 +115,11 @@ func TestCheck(t *testing.T) {
 
 func TestFind(t *testing.T) {
 	for plan, want := range map[string]string{
-		"replace-one": "aws_instance.etcd[0] <nil>",
-		"by-address":  `module.m["a"].vsphere_virtual_machine.etcd[0] <nil>`,
-		"ambiguous":   "prod-0 could be hcloud_server.a or hcloud_server.b",
-		"unrelated":   "no resource has the instance id i-0 or the address 10.0.0.0",
+		"replace-one":     "aws_instance.etcd[0] <nil>",
+		"by-address":      `module.m["a"].vsphere_virtual_machine.etcd[0] <nil>`,
+		"resize-attached": "hcloud_server.etcd[0] <nil>",
+		"ambiguous":       "prod-0 could be hcloud_server.a or hcloud_server.b",
+		"unrelated":       "no resource has the instance id i-0 or the address 10.0.0.0",
 	} {
 		if got := fmt.Sprint(read(t, plan).Index().Find(cluster("v").Members[0])); !strings.Contains(got, want) {
 			t.Errorf("%s: got %q, want %q", plan, got, want)
