@@ -36,10 +36,10 @@ func adoptTwice(t *testing.T, s *rig.Service, member *machine.Machine, fields st
 	const reason = "is already cluster prod"
 	stillRuns := noteStarts(t, member)
 
-	if err := refusal(s, append([]string{"adopt", "twin", "--timeout", "15s"}, flags...), reason); err != nil {
+	if err := refusal(s, append([]string{"adopt", "twin", "--timeout", "15s"}, flags...), exitRefused, reason); err != nil {
 		t.Error(err)
 	} else {
-		must(t, refusal(s, []string{"status", "twin"}, "is not declared"))
+		must(t, refusal(s, []string{"status", "twin"}, exitNotFound, "is not declared"))
 	}
 
 	s.Apply(fmt.Sprintf("name: double\nsize: 1\ntls: none\nadopt: %s\n%s", member.Address, fields))
@@ -80,7 +80,7 @@ func TestUsedAdoptTakesNoOtherClusterAfterAReset(t *testing.T) {
 
 			// Each of these waits for a probe that began after it, and would write the keys if that had found a cluster.
 			for range 5 {
-				if err := refusal(s, []string{"keys", "sync", "prod"}, "prod is gathering"); err != nil {
+				if err := refusal(s, []string{"keys", "sync", "prod"}, exitNotYet, "prod is gathering"); err != nil {
 					t.Error(err)
 				}
 			}

@@ -171,11 +171,29 @@ func awaitFinding(s *rig.Service, name, check string, texts ...string) (status a
 	return status, found
 }
 
-// refusal runs the CLI, and returns an error unless the command fails with every text.
-func refusal(s *rig.Service, args []string, texts ...string) error {
+// The CLI's exit codes.
+const (
+	exitRefused  = 1
+	exitNotFound = 3
+	exitNotYet   = 4
+	exitDenied   = 6
+)
+
+func exitCode(err error) int {
+	if exit, exited := errors.AsType[*exec.ExitError](err); exited {
+		return exit.ExitCode()
+	}
+	return 0
+}
+
+// refusal runs the CLI, and returns an error unless the command fails with this exit code and every text.
+func refusal(s *rig.Service, args []string, code int, texts ...string) error {
 	output, err := s.Try("", args...)
 	if err == nil {
 		return fmt.Errorf("muster %q was not refused: %s", args, output)
+	}
+	if exitCode(err) != code {
+		return fmt.Errorf("the exit code should be %d: %w", code, err)
 	}
 	// The first line repeats the command, in which a text must not be found.
 	_, complaint, _ := strings.Cut(err.Error(), "\n")
@@ -197,8 +215,7 @@ func checkLeaseGranted(s *rig.Service, m *machine.Machine) {
 func checkLeaseRefused(s *rig.Service, m *machine.Machine, reason string) {
 	s.T.Helper()
 	_, err := s.Try("", append(leaseCommand(m, reason), "3s")...)
-	const refused, notYet = 1, 4
-	if exit, exited := errors.AsType[*exec.ExitError](err); !exited || (exit.ExitCode() != refused && exit.ExitCode() != notYet) {
+	if code := exitCode(err); code != exitRefused && code != exitNotYet {
 		s.T.Fatalf("a %s lease on %s should be refused, and gave: %v", reason, m.ID, err)
 	}
 	s.T.Log(err)

@@ -5,6 +5,7 @@ package safety_test
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -40,11 +41,16 @@ func TestClusterBehindAFirewallIsNotGivenUp(t *testing.T) {
 
 			firewall.BlockService(how, members...)
 			awaitPhase(s, "prod", api.PhaseNoQuorum)
+			var commands sync.WaitGroup
 			for _, command := range endings {
-				t.Run(command, func(t *testing.T) {
-					must(t, refusal(s, ending(command, snapshot), "still check in", "cannot reach"))
+				commands.Go(func() {
+					// A wait that only ran out is not enough: it would tell the operator to try again.
+					if err := refusal(s, ending(command, snapshot), exitRefused, "still check in", "cannot reach"); err != nil {
+						t.Error(err)
+					}
 				})
 			}
+			commands.Wait()
 			awaitOK(t, 3, members...)
 
 			firewall.Open()
@@ -60,7 +66,7 @@ func TestForcedRestoreGivesUpAClusterBehindAFirewall(t *testing.T) {
 	c := s.NewCluster("prod", "3.7", "size: 1")
 	member := c.Found(11)[0]
 	restore := append(ending("restore", takeSnapshot(s)), "--force")
-	must(t, refusal(s, restore, "has quorum"))
+	must(t, refusal(s, restore, exitRefused, "has quorum"))
 
 	firewall.BlockService(rig.Reject, member)
 	awaitPhase(s, "prod", api.PhaseNoQuorum)
@@ -89,7 +95,7 @@ func TestDeadClusterIsGivenUpWithoutForce(t *testing.T) {
 				t.Errorf("it was held for %s after the last check-in", held)
 			}
 			if command == "delete" {
-				must(t, refusal(c.Service, []string{"status", "prod"}, "is not declared"))
+				must(t, refusal(c.Service, []string{"status", "prod"}, exitNotFound, "is not declared"))
 				return
 			}
 			after := c.Status("prod")

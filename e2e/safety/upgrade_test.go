@@ -21,7 +21,8 @@ func TestStoreOfTheLastReleaseOpensWhole(t *testing.T) {
 	s.Frugal = true
 
 	const etcdFields = "size: 3\ntls: managed\nkeys: [{prefix: config/, values: {owner: prod}}]\n"
-	etcd, consul, group := s.NewCluster("prod", "3.7", etcdFields), s.NewConsul("catalog", "size: 1"), s.NewGroup("workers", "size: 2")
+	etcd, group := s.NewCluster("prod", "3.7", etcdFields), s.NewGroup("workers", "size: 2")
+	consul := s.NewConsul("catalog", "size: 1\nboot_token: given-by-the-operator\nfound_after: 0s")
 	consul.TLS = s.Credentials("catalog")
 	servers, workers := consul.Boot(31), group.Boot(41, 42)
 	voters := etcd.Found(11, 12, 13)
@@ -52,6 +53,10 @@ func TestStoreOfTheLastReleaseOpensWhole(t *testing.T) {
 	revoked := strings.TrimSpace(s.Run("token", "create", "revoked", "--role", "admin"))
 	s.Run("token", "revoke", "revoked")
 	before, stillRun := readAll(s), noteStarts(t, slices.Concat(voters, servers)...)
+	// One thing is meant to read otherwise: beside a generated boot token, the derived 0s was not safe to apply to an empty store.
+	for _, what := range []string{"the status of prod", "the status of workers"} {
+		before[what] = strings.Replace(before[what], `"found_after":"0s"`, `"found_after":"30s"`, 1)
+	}
 
 	s.Upgrade()
 	awaitOK(t, 3, slices.Concat(voters, servers, workers)...)
@@ -61,8 +66,8 @@ func TestStoreOfTheLastReleaseOpensWhole(t *testing.T) {
 		}
 	}
 	s.Run("status", "prod", "--token", reader)
-	must(t, refusal(s, []string{"status", "prod", "--token", revoked}, "token"))
-	must(t, refusal(s, append(leaseCommand(voters[2], "reboot"), "0s"), "night-shift"))
+	must(t, refusal(s, []string{"status", "prod", "--token", revoked}, exitDenied, "token"))
+	must(t, refusal(s, append(leaseCommand(voters[2], "reboot"), "0s"), exitNotYet, "night-shift"))
 	equal(t, "what the replaced member is told", tellReplaced(), toldBefore)
 	consul.Verify(servers...)
 	stillRun()
