@@ -3,6 +3,7 @@ package render
 import (
 	"embed"
 	"io/fs"
+	"path"
 	"regexp"
 	"strconv"
 	"strings"
@@ -107,10 +108,24 @@ func builtin(o Origin, s *spec.Spec, f roster.Facts, hostNamed bool) (head, tail
 		head.packages = []string{s.Install.Package}
 	}
 	if service == spec.ServiceBuiltin {
-		head.units = append(head.units, unit{name: k.daemon + ".service", content: strings.ReplaceAll(k.unit, "${data_dir}", s.DataDir)})
+		head.units = append(head.units, unit{name: k.daemon + ".service", content: strings.ReplaceAll(k.unit, "${mounts}", mountUnits(s.DataDir))})
 	}
 	tail.commands = [][]string{{setupScript.path}}
 	return head, tail
+}
+
+// mountUnits names the units that would mount dir or a folder above it. Of a data_dir's characters,
+// systemd escapes only the dash and a leading dot.
+func mountUnits(dir string) string {
+	var names []string
+	for ; len(dir) > 1; dir = path.Dir(dir) {
+		name := strings.NewReplacer("-", `\x2d`, "/", "-").Replace(dir[1:])
+		if name[0] == '.' {
+			name = `\x2e` + name[1:]
+		}
+		names = append(names, name+".mount")
+	}
+	return strings.Join(names, " ")
 }
 
 // bootEnv is all that the scripts know, so that they are the same on every instance.
@@ -135,6 +150,9 @@ func bootEnv(o Origin, s *spec.Spec, f roster.Facts, service spec.Service, hostN
 	if k := kinds[s.Kind]; k.daemon != "" {
 		e.set("MUSTER_DAEMON", k.daemon)
 		e.set("MUSTER_DATA_DIR", s.DataDir)
+		if s.PersistentData {
+			e.set("MUSTER_PERSISTENT_DATA", "1")
+		}
 		if s.TLS == spec.TLSManaged {
 			e.set("MUSTER_CERTIFICATE", s.TLSPaths().Cert)
 		}

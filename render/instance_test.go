@@ -79,10 +79,11 @@ func newInstance(t *testing.T, service *mock, client string) *instance {
 	in := &instance{t, service, t.TempDir()}
 	in.write("/dev/console", "")
 	in.write("/addresses", "10.0.0.5 10.0.0.0/24\n")
+	in.mount()
 	for name, script := range standIns {
 		in.script("/bin/"+name, script)
 	}
-	for _, name := range strings.Fields("awk cat chmod cut date find grep gzip install ln mkdir mv od rm sed sha256sum tail tar tr uname") {
+	for _, name := range strings.Fields("awk cat chmod cut date find grep gzip install ln mkdir mv od readlink rm sed sha256sum tail tar tr uname") {
 		in.link(testenv.Program(t, name, "coreutils"), name)
 	}
 	if client == "curl" {

@@ -26,7 +26,7 @@ type kind struct {
 
 var kinds = map[spec.Kind]kind{
 	spec.Etcd: {
-		lib:          guestFile("lib.sh") + guestFile("daemon.sh") + guestFile("etcd.sh") + guestFile("etcd-restore.sh"),
+		lib:          guestFile("lib.sh") + guestFile("daemon.sh") + guestFile("mount.sh") + guestFile("etcd.sh") + guestFile("etcd-restore.sh"),
 		start:        etcdStart,
 		daemon:       "etcd",
 		programs:     "etcd etcdctl etcdutl",
@@ -35,7 +35,7 @@ var kinds = map[spec.Kind]kind{
 		settingsFile: "/etc/muster/etcd.env",
 	},
 	spec.Consul: {
-		lib:          guestFile("lib.sh") + guestFile("daemon.sh") + guestFile("consul.sh"),
+		lib:          guestFile("lib.sh") + guestFile("daemon.sh") + guestFile("mount.sh") + guestFile("consul.sh"),
 		start:        consulStart,
 		daemon:       "consul",
 		programs:     "consul",

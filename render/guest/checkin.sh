@@ -27,7 +27,7 @@ if [ ! -e "$state/ended" ]; then
 	ensure_disk
 	had_data=
 	# shellcheck disable=SC2034 # rejoin reads it
-	if has_data; then had_data=1; fi
+	if has_own_data; then had_data=1; fi
 	mark_started
 	# Left out, the address would default to the connection's source, which could look like a move.
 	current_address || { echo "muster: no check-in: this instance has no address"; exit 0; }

@@ -32,6 +32,10 @@ while [ -z "$admitted" ]; do
 		say "$(recall ended)"
 		daemon stop --no-block
 		exit 1
+	elif ! volume_is_mounted; then
+		# To ask now would report the data as lost, and have the member removed.
+		say "waiting to start: $missing"
+		sleep 1
 	elif has_data; then
 		mark_started
 		break

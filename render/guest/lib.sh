@@ -33,8 +33,13 @@ ensure_disk() {
 	sync "$state"
 }
 
+# has_own_data is false for a raft log that lies under a mount point.
+has_own_data() { has_data && volume_is_mounted; }
+
 mark_started() {
-	if [ ! -e "$state/started" ] && has_data; then save "$state/started" 1; fi
+	has_own_data || return 0
+	note_mount
+	[ -e "$state/started" ] || save "$state/started" 1
 }
 
 # current_address keeps to the seat's address while the instance holds it: a new route or interface is not a move.
