@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	_ "embed"
+	"strconv"
 	"strings"
 
 	"github.com/muster-boot/muster/internal/spec"
@@ -34,7 +35,8 @@ func Loader(o Origin, s *spec.Spec) []byte {
 	if s.AWS != nil {
 		metadata = s.AWS.MetadataURL
 	}
-	return fill(loaderTemplate, o, s.Name, cmp.Or(o.BootToken, s.BootToken), "${networks}", networks(s), "${aws_metadata}", metadata)
+	return fill(loaderTemplate, o, s.Name, cmp.Or(o.BootToken, s.BootToken),
+		"${networks}", networks(s), "${aws_metadata}", metadata, "${persistent_data}", strconv.FormatBool(s.PersistentData))
 }
 
 func fill(template string, o Origin, cluster, bootToken string, more ...string) []byte {

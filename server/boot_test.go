@@ -141,7 +141,7 @@ func FuzzBootForm(f *testing.F) {
 		if err != nil {
 			return
 		}
-		text := form.ID + form.Disk + form.Hostname + form.Zone + form.Version + form.Formation
+		text := form.ID + form.PreviousID + form.Disk + form.Hostname + form.Zone + form.Version + form.Formation
 		if strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > 'z' || strings.ContainsRune("\"'`$\\#&;<>()*?%=,![]", r) }) {
 			t.Errorf("%q passed", text)
 		}

@@ -85,6 +85,7 @@ func parseBootForm(encoded string, from netip.Addr) (bootForm, error) {
 	}
 	form := bootForm{Request: roster.Request{Source: from, Address: from}, wait: defaultBootWait}
 	form.ID = field("id", "1 to 128 letters, digits and . _ : @ -", idPattern.MatchString)
+	form.PreviousID = field("previous_id", "1 to 128 letters, digits and . _ : @ -", idPattern.MatchString)
 	form.Disk = roster.Digest(field("disk", "1 to 128 letters, digits, _ and -", secretPattern.MatchString))
 	form.Formation = field("formation", "1 to 128 letters, digits, _ and -", secretPattern.MatchString)
 	form.Hostname = field("hostname", "a host name of at most 63 characters", spec.IsHostname)

@@ -19,6 +19,8 @@ type Request struct {
 	Version   string
 	Formation string
 	Started   bool
+	// PreviousID is the id under which this disk was seated, from a machine whose id has changed since.
+	PreviousID string
 	// Seat is sent at check-in, for the day when the store is lost.
 	Seat *Claim
 	// BootToken is the ID of the token in its URL, and Expires the end of the certificate that it holds.
@@ -80,6 +82,26 @@ func (i *instance) provenBy(q *Request) bool {
 	return (q.Disk != "" && q.Disk == i.Disk) || q.Source == i.Source || q.Source == i.Address
 }
 
+// renamedBy reports whether the request says that it is this machine under a new id.
+func (i *instance) renamedBy(q *Request) bool {
+	hasItsDisk := q.Disk != "" && q.Disk == i.Disk
+	return hasItsDisk && q.ID != "" && q.PreviousID == i.id()
+}
+
+// checkRename tells a machine whose id has changed from a clone, which has its disk secret too and may have its address.
+func (s *seat) checkRename(who *instance, q *Request) *Refusal {
+	switch {
+	case q.Source != who.Source && q.Source != who.Address:
+		return refuse(NoSeat, "this instance is a clone of %s, which asks from %s", s.Name, who.Source)
+	case q.Unproven != "":
+		return refuse(Forbidden, "identity: %s", q.Unproven)
+	case s.watch.answers:
+		// The machine itself asks before it starts its daemon.
+		return notYet("the address %s belongs to %s, which is alive", q.Address, s.Name)
+	}
+	return nil
+}
+
 // identify returns the seated instance that sent the request, or nils for any other machine.
 func (r *Roster) identify(q *Request) (*seat, *instance, *Refusal) {
 	if no := r.checkAddress(q); no != nil {
@@ -95,7 +117,13 @@ func (r *Roster) identify(q *Request) (*seat, *instance, *Refusal) {
 	}
 	for who := range s.instances {
 		switch {
-		case who.Address != q.Address || !who.couldBe(q):
+		case who.Address != q.Address:
+		case who.renamedBy(q):
+			if no := s.checkRename(who, q); no != nil {
+				return nil, nil, no
+			}
+			return s, who, nil
+		case !who.couldBe(q):
 		case !who.provenBy(q):
 			return nil, nil, refuse(Forbidden, "disk: the seat at %s answers only to its disk or its own address", q.Address)
 		default:
@@ -130,6 +158,9 @@ func (r *Roster) identifyAnywhere(q *Request) (*seat, *instance, *Refusal) {
 
 // hear keeps what a seated instance says of itself. It writes only when there is news.
 func (r *Roster) hear(s *seat, who *instance, q *Request) {
+	if who.renamedBy(q) {
+		r.edit(s, func() { who.ID = q.ID })
+	}
 	if who.Disk == "" && q.Disk != "" {
 		r.edit(s, func() {
 			who.Disk, who.ID = q.Disk, cmp.Or(who.ID, q.ID)

@@ -184,7 +184,7 @@ func (s *story) request(word string) roster.Request {
 	return roster.Request{
 		ID: option("id", word), Disk: roster.Digest(option("disk", word)), Address: address(option("address", word)),
 		Source: address(option("source", option("address", word))), Hostname: s.options["hostname"], Zone: s.options["zone"],
-		Version: s.options["version"], Started: s.options["started"] == "1",
+		Version: s.options["version"], Started: s.options["started"] == "1", PreviousID: s.options["previous_id"],
 	}
 }
 

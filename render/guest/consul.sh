@@ -26,6 +26,7 @@ take_answer() {
 	save /etc/muster/consul.json "$(printf '%s\n' "$reply" |
 		sed -e '/^  "bootstrap_expect":/d' -e "s|^  \"data_dir\": .*|  \"data_dir\": \"$MUSTER_DATA_DIR\",|")"
 	save "$state/formation" "$(meta formation)"
+	save "$state/seat" "$(meta seat)"
 	set_hostname "$(meta seat)"
 	if [ -n "$(expected)" ]; then
 		save /run/muster/consul.env "MUSTER_FOUNDING=-bootstrap-expect=$(expected)"

@@ -36,6 +36,11 @@ while [ -z "$admitted" ]; do
 		# To ask now would report the data as lost, and have the member removed.
 		say "waiting to start: $missing"
 		sleep 1
+	elif [ -e "$state/cloned" ]; then
+		say "this disk was cloned from a member's, so it joins as a newcomer"
+		set_aside
+		rm "$state/cloned"
+		sync "$state"
 	elif has_data; then
 		mark_started
 		break

@@ -33,8 +33,10 @@ ensure_disk() {
 	sync "$state"
 }
 
-# has_own_data is false for a raft log that lies under a mount point.
-has_own_data() { has_data && volume_is_mounted; }
+# has_own_data is false for a raft log that lies under a mount point, or that the guard has yet to set aside on a clone.
+has_own_data() {
+	has_data && volume_is_mounted && { [ ! -e "$state/cloned" ] || [ "$MUSTER_SERVICE" = none ]; }
+}
 
 mark_started() {
 	has_own_data || return 0

@@ -1,6 +1,7 @@
 #part-handler
 # muster's loader: asks for this instance's cloud-config and merges it with the user's other parts.
 # The stub calls boot(). Behind #include-once, cloud-init calls handle_part(). It runs on Python 3.6 and later.
+import glob
 import http.client
 import os
 import re
@@ -19,8 +20,12 @@ CA = """${ca}"""
 # Loaders that wait read these lines from later ones: keep their form.
 NETWORKS = "${networks}"
 AWS_METADATA = "${aws_metadata}"
+PERSISTENT_DATA = "${persistent_data}" == "true"
 STATE = "/var/lib/muster"
+BOOT_ENV = "/etc/muster/boot.env"
 WAIT = 10
+# cloud-init would carry these out again under a new instance id, over a member's files and disks.
+FIRST_BOOT_ONLY = "write_files runcmd packages package_update package_upgrade disk_setup fs_setup power_state".split()
 
 handler_version = 2
 frequency = "always"
@@ -54,35 +59,50 @@ def await_config(cloud, service, stored):
             # The spec may have changed since this loader was fetched.
             if networks is None:
                 networks, metadata = service.settings()
-            form = dict(describe(cloud), disk=keep_disk(cloud), wait=WAIT)
+            form = dict(describe(cloud), wait=WAIT)
             if networks:
                 form["address"] = address_inside(networks)
+            # The instance folder is per instance id, so without this file the state is from another id.
+            own = cloud.get_ipath_cur() + "/muster-disk"
+            if not os.path.exists(own) and os.path.exists(STATE + "/started"):
+                if resume(service, form["id"], metadata):
+                    save(stored, reboot_config(cloud))
+                    return
+                if not inherits_volume(service, form.get("address")):
+                    save(STATE + "/cloned", "1\n")
+            form["disk"] = keep_disk(own)
             if metadata:
-                form["identity"] = keep_identity(metadata)
+                if not recall("identity"):
+                    save(STATE + "/identity", fetch_identity(metadata))
+                form["identity"] = recall("identity")
             config = service.ask("/cloud-config", form)
             if not config.startswith("#cloud-config\n") or not isinstance(yaml.safe_load(config), dict):
                 raise ValueError("the answer is not a cloud-config")
             save(stored, config)
             return
-        except NotYet as error:
-            reason, pause = str(error), 1
         except Exception as error:
-            reason, networks = str(error) or type(error).__name__, None
+            reason = str(error) or type(error).__name__
+            if isinstance(error, Refusal) and error.status == 503:
+                pause = 1
+            else:
+                networks = None
         if reason != said:
             say("waiting for the cloud-config: " + service.printable(reason))
             said = reason
         time.sleep(pause)
 
 
-class NotYet(Exception):
-    pass
+class Refusal(Exception):
+    def __init__(self, status, body):
+        super().__init__("%d %s" % (status, body))
+        self.status, self.body = status, body
 
 
 class Service:
     def __init__(self, url, ca):
         self.url, self.ca = urlsplit(url), ca
 
-    def ask(self, route, form=None):
+    def ask(self, route, form=None, end="\n#end\n"):
         """Returns the whole answer or raises the reason. A form's address defaults to the connection's own."""
         if self.url.scheme == "https":
             trust = ssl.create_default_context(cadata=self.ca or None)
@@ -103,8 +123,8 @@ class Service:
         finally:
             connection.close()
         if response.status != 200:
-            raise (NotYet if response.status == 503 else OSError)("%d %s" % (response.status, body))
-        if not body.endswith("\n#end\n"):
+            raise Refusal(response.status, body)
+        if not body.endswith(end):
             raise ValueError("the answer was cut short")
         return body
 
@@ -134,11 +154,61 @@ def describe(cloud):
     }
 
 
-def keep_disk(cloud):
-    """The instance folder is per instance id, so a machine made from another's image does not inherit its state."""
-    own = cloud.get_ipath_cur() + "/muster-disk"
+def resume(service, new_id, metadata):
+    """Reports whether this is the member that wrote the state, and if so has it known by its new id."""
+    service.ask("/loader")  # until the network is up, a missing address says nothing
+    address, cluster = recall("address"), boot_setting("BOOT_URL").split("/")[-2:-1]
+    if cluster != URL.split("/")[-2:-1] or not holds(address):
+        return False
+    form = {"id": new_id, "previous_id": boot_setting("INSTANCE_ID"), "disk": recall("disk"), "address": address}
+    if metadata:
+        form["identity"] = fetch_identity(metadata)
+    try:
+        answer = service.ask("/checkin", form, end="\n")
+    except Refusal as refusal:
+        if refusal.status not in (409, 410):
+            raise
+        return refusal.status == 410
+    # After any other answer it keeps the old id, and its check-ins settle the rest as after a reboot.
+    if answer == "ok\n" and new_id:
+        if metadata:
+            save(STATE + "/identity", form["identity"])
+        save(BOOT_ENV, re.sub(r"(?m)^(MUSTER_INSTANCE_ID=).*", r"\g<1>" + new_id, read(BOOT_ENV)))
+    say("the instance id has changed; this is still " + recall("seat"))
+    return True
+
+
+def reboot_config(cloud):
+    """The config that the member booted with. Today's could move its data_dir, or upgrade it without a lease."""
+    earlier = glob.glob(os.path.dirname(os.path.realpath(cloud.get_ipath_cur())) + "/*/muster-config.yaml")
+    config = yaml.safe_load(read(max(earlier, key=os.path.getmtime))) if earlier else {}
+    if not boot_setting("KEEP_HOSTNAME"):
+        config["hostname"] = recall("seat")
+    return yaml.safe_dump({key: value for key, value in config.items() if key not in FIRST_BOOT_ONLY})
+
+
+def inherits_volume(service, address):
+    """A machine made from one member's image may have another's address, and with it that member's volume."""
+    if not PERSISTENT_DATA or holds(recall("address")):
+        return False
+    try:
+        service.ask("/facts", {"address": address} if address else {}, end="")
+    except Refusal as refusal:
+        if refusal.status == 409:
+            return False
+        if not refusal.body.startswith("disk:"):  # behind NAT, this is how a seat shows
+            raise
+    return True
+
+
+def keep_disk(own):
+    """A new machine keeps nothing of its image's state, but what the guard needs to find copied data."""
     if not os.path.exists(own):
-        shutil.rmtree(STATE, ignore_errors=True)
+        for path in glob.glob(STATE + "/*"):
+            if os.path.isdir(path):
+                shutil.rmtree(path)
+            elif os.path.basename(path) not in ("cloned", "mount") or not recall("cloned"):
+                os.remove(path)
         save(own, secrets.token_hex(16) + "\n")
     if not os.path.exists(STATE + "/disk"):
         os.makedirs(STATE, exist_ok=True)
@@ -146,7 +216,7 @@ def keep_disk(cloud):
     return read(own).strip()
 
 
-def keep_identity(metadata):
+def fetch_identity(metadata):
     """EC2's signed identity document, by IMDSv2. It is kept for the start guard, which may have to ask as a newcomer."""
 
     def call(method, path, headers):
@@ -160,11 +230,13 @@ def keep_identity(metadata):
         finally:
             connection.close()
 
-    if not os.path.exists(STATE + "/identity"):
-        token = call("PUT", "api/token", {"X-aws-ec2-metadata-token-ttl-seconds": "60"})
-        signed = call("GET", "dynamic/instance-identity/rsa2048", {"X-aws-ec2-metadata-token": token})
-        save(STATE + "/identity", re.sub(r"[^A-Za-z0-9+/=]", "", signed))
-    return read(STATE + "/identity")
+    token = call("PUT", "api/token", {"X-aws-ec2-metadata-token-ttl-seconds": "60"})
+    signed = call("GET", "dynamic/instance-identity/rsa2048", {"X-aws-ec2-metadata-token": token})
+    return re.sub(r"[^A-Za-z0-9+/=]", "", signed)
+
+
+def holds(address):
+    return bool(address and subprocess.check_output(["ip", "-o", "addr", "show", "to", address]))
 
 
 def address_inside(networks):
@@ -187,6 +259,16 @@ def say(text):
 def read(path):
     with open(path, encoding="utf-8") as file:
         return file.read()
+
+
+def recall(name):
+    path = STATE + "/" + name
+    return read(path).strip() if os.path.exists(path) else ""
+
+
+def boot_setting(name):
+    found = os.path.exists(BOOT_ENV) and re.search("^MUSTER_%s=(.*)" % name, read(BOOT_ENV), re.M)
+    return found.group(1).strip("'") if found else ""
 
 
 def save(path, text):
