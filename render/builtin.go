@@ -17,7 +17,7 @@ const (
 	caPath   = "/etc/muster/ca.pem"
 )
 
-//go:embed guest/*.sh guest/fetch.py guest/*.service guest/*.timer
+//go:embed guest/*.sh guest/fetch.py guest/*.service guest/*.timer guest/*.conf
 var guestFiles embed.FS
 
 var (
@@ -28,6 +28,7 @@ var (
 	guardScript    = file{"/opt/muster/guard", 0o755, guestFile("guard.sh")}
 	installScript  = file{"/opt/muster/install", 0o755, guestFile("install.sh")}
 	setupScript    = file{"/opt/muster/setup", 0o755, guestFile("setup.sh")}
+	guardDropin    = guestFile("muster-guard.conf")
 	checkinService = unit{name: "muster-checkin.service", content: guestFile("muster-checkin.service")}
 	checkinTimer   = unit{name: "muster-checkin.timer", content: guestFile("muster-checkin.timer"), enabled: true}
 )

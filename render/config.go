@@ -48,6 +48,11 @@ func assemble(o Origin, s *spec.Spec, f roster.Facts, format templates.Format, u
 		return nil, err
 	}
 	head.files = append(certificates, head.files...)
+	if s.Guarded() {
+		for _, name := range user.GuardedUnits(kinds[s.Kind].daemon) {
+			head.files = append(head.files, file{"/etc/systemd/system/" + name + ".d/" + templates.GuardDropin, 0o644, guardDropin})
+		}
+	}
 	if format == templates.Ignition {
 		return mergeIgnition(head, tail, user)
 	}

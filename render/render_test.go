@@ -93,7 +93,7 @@ func TestContentStaysTextInYAML(t *testing.T) {
 func TestCloudConfigHoldsOnlyWhatTheSpecNeeds(t *testing.T) {
 	const (
 		always = "boot.env address formation seat index lib fetch.py checkin muster-checkin.service muster-checkin.timer "
-		guard  = "facts.env etcd.env guard setup "
+		guard  = "facts.env etcd.env guard setup ~muster-guard.conf "
 	)
 	for _, c := range []struct{ fields, files, hostname, packages string }{
 		{groupSpec, "", "prod-0", ""},
@@ -105,7 +105,7 @@ func TestCloudConfigHoldsOnlyWhatTheSpecNeeds(t *testing.T) {
 	} {
 		text := cloudConfig(t, origin, parse(t, c.fields))
 		equal(t, "framed", strings.HasPrefix(string(text), "#cloud-config\n") && strings.HasSuffix(string(text), "\n#end\n"), true)
-		equal(t, "under 20 KiB", len(text) < 20<<10, true)
+		equal(t, "under 24 KiB", len(text) < 24<<10, true)
 		got := decode(t, text)
 		var names []string
 		for _, f := range got.Files {

@@ -4,6 +4,7 @@ package guest
 
 import (
 	"fmt"
+	"os"
 	"testing"
 )
 
@@ -50,9 +51,12 @@ func TestMemberOutlastsALateVolumeAndANewIDButItsCloneIsANewcomer(t *testing.T) 
 	clone := g.clone("i-clone", 11)
 	declare("/srv/elsewhere")
 	g.setID("i-new")
+	// cloud-init runs this after multi-user.target, which in turn waits for the daemon's unit.
+	const perBoot = "/var/lib/cloud/scripts/per-boot/mount"
+	g.write(perBoot, "#!/bin/sh\n"+mountVolume)
+	g.must(os.Chmod(g.root+perBoot, 0o755))
 	g.powerOn()
 	g.awaitConsole(awaitsVolume)
-	g.run(mountVolume)
 	equal(t, "who it is", g.identify(g), before)
 	s.awaitHealthy(g)
 	equal(t, "members", fmt.Sprint(s.status().Members), fmt.Sprint([]member{{"prod-0", "i-new", g.ip()}}))

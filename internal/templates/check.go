@@ -110,7 +110,7 @@ func (c *checker) check(t *template, scope map[string]cty.Value, state roster.St
 			c.warn(warning.Error())
 		}
 	}
-	findings := slices.Concat(p.findings(), c.schemaFindings(t, p, scope))
+	findings := slices.Concat(c.guardFindings(p), p.findings(), c.schemaFindings(t, p, scope))
 	if state == roster.Existing {
 		findings = slices.Insert(findings, 0, hardCodedNew(p.text)...)
 	}

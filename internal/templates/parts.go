@@ -21,6 +21,8 @@ type Parts struct {
 	Hidden []string
 	// Small is set if the parts cannot come near the limit on a merged config.
 	Small bool
+
+	units []unitFile
 }
 
 // NamesHost reports whether a part decides the machine's host name.
@@ -65,6 +67,10 @@ func (set *Set) gather(format Format, render func(*template) (piece, error)) (pa
 			return Parts{}, fmt.Errorf("template %s: with it the config is larger than %d MiB: have the instance download large files", t.name, cloudconfig.MaxMergedBytes>>20)
 		}
 		aliases = aliases || strings.Contains(p.text, "&")
+		if set.daemon != "" {
+			p = p.withoutReserved()
+			parts.units = append(parts.units, set.daemonUnits(p)...)
+		}
 		if p.cloud != nil {
 			parts.CloudConfig = append(parts.CloudConfig, p.cloud)
 		}

@@ -40,6 +40,8 @@ type Set struct {
 	dependencyPeers bool
 	installsPackage bool
 	group           bool
+	daemon          string // empty unless a start guard runs before it
+	ownUnit         bool
 	prepared        prepared
 	tls             cty.Value
 }
@@ -86,6 +88,9 @@ func Of(s *spec.Spec) (*Set, error) {
 
 func parse(s *spec.Spec) (*Set, error) {
 	set := &Set{group: !s.Traits().Raft, vars: spec.Values(s.Vars), secrets: spec.Values(s.Secrets), installsPackage: s.Install.Package != "", tls: tlsValue(s)}
+	if s.Guarded() {
+		set.daemon, set.ownUnit = string(s.Kind), s.Service == spec.ServiceGuard
+	}
 	binds, err := parseBinds(s)
 	if err != nil {
 		return nil, err

@@ -1,9 +1,12 @@
 #!/bin/sh
 # Runs as root before every start of the daemon, and returns once it may start.
 # `guard mark [SECONDS]` only notes that the data folder holds data, and waits that long for a daemon to write some.
+# `guard fallback` comes from muster's drop-in, and is the guard of a unit that has not run one itself.
 set -eu
 # shellcheck source=lib.sh
 . /opt/muster/lib
+
+own_unit() { sed -n 's|.*/\([^/]*\.service\).*|\1|p' /proc/self/cgroup | tail -n 1; }
 
 patience=${2:-0}
 while [ "$patience" -gt 0 ] && ! has_data; do
@@ -13,20 +16,28 @@ done
 mark_started
 [ "${1:-}" != mark ] || exit 0
 
+own_settings=
+if [ "${1:-}" = fallback ]; then
+	[ "$(cat /run/muster/guarded 2>/dev/null)" != "${INVOCATION_ID:-none}" ] || exit 0
+	# Such a unit has its own program and user too, as under `service: guard`.
+	systemctl show --property ExecStart,EnvironmentFiles "$(own_unit)" | grep -q "/etc/muster/$MUSTER_DAEMON\.[ej]" ||
+		own_settings=1 MUSTER_SERVICE=guard
+fi
+
 # An answer is good for one start.
 rm -f "/run/muster/$MUSTER_DAEMON.env"
 ensure_disk
 
 # A user's unit may have any name, and the check-in must be able to stop it.
 if [ "$MUSTER_SERVICE" = guard ] && [ -n "${INVOCATION_ID:-}" ]; then
-	unit=$(sed -n 's|.*/\([^/]*\.service\).*|\1|p' /proc/self/cgroup | tail -n 1)
+	unit=$(own_unit)
 	[ "$unit" = "$(recall unit)" ] || save "$state/unit" "$unit"
 fi
 
 # Installing here, and not from cloud-init, outlasts a reboot in the middle.
 [ ! -e /opt/muster/install ] || [ -e "$state/ended" ] || /opt/muster/install
 
-admitted=
+admitted='' missing=''
 while [ -z "$admitted" ]; do
 	if [ -e "$state/ended" ]; then
 		say "$(recall ended)"
@@ -43,6 +54,10 @@ while [ -z "$admitted" ]; do
 		sync "$state"
 	elif has_data; then
 		mark_started
+		break
+	elif [ -n "$own_settings" ] && [ ! -e "$state/started" ] && [ "$(recall admitted)" = "$(recall disk)" ]; then
+		# Its data may be in another folder, and to ask again would have a sound member removed.
+		say "starting unchecked: this unit has never kept data in $MUSTER_DATA_DIR; set data_dir in the spec to its folder"
 		break
 	elif [ "$MUSTER_SERVICE" = builtin ] && ! command -v "$MUSTER_DAEMON" >/dev/null; then
 		# Once admitted, it would hold up every other newcomer.
@@ -61,4 +76,6 @@ if [ "$MUSTER_SERVICE" = builtin ]; then
 	# A kept volume may come from an image that numbered its users otherwise.
 	chown -RH "$MUSTER_DAEMON:" "$MUSTER_DATA_DIR"
 fi
+[ -z "$own_settings" ] || save "$state/admitted" "$(recall disk)"
 before_start
+printf '%s\n' "${INVOCATION_ID:-}" >/run/muster/guarded

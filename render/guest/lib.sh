@@ -35,7 +35,8 @@ ensure_disk() {
 
 # has_own_data is false for a raft log that lies under a mount point, or that the guard has yet to set aside on a clone.
 has_own_data() {
-	has_data && volume_is_mounted && { [ ! -e "$state/cloned" ] || [ "$MUSTER_SERVICE" = none ]; }
+	[ ! -e "$state/cloned" ] || [ "$MUSTER_SERVICE" = none ] || return 1
+	has_data && volume_is_mounted
 }
 
 mark_started() {
