@@ -8,6 +8,11 @@ set -eu
 
 own_unit() { sed -n 's|.*/\([^/]*\.service\).*|\1|p' /proc/self/cgroup | tail -n 1; }
 
+# holds_up_boot reports whether multi-user.target, and so cloud-init's scripts, would get ahead by a restart of this unit.
+holds_up_boot() {
+	! systemctl --quiet is-active multi-user.target && systemctl show --property Restart "$(own_unit)" | grep -Eq '=(always|on-failure)$'
+}
+
 patience=${2:-0}
 while [ "$patience" -gt 0 ] && ! has_data; do
 	sleep 1
@@ -37,7 +42,7 @@ fi
 # Installing here, and not from cloud-init, outlasts a reboot in the middle.
 [ ! -e /opt/muster/install ] || [ -e "$state/ended" ] || /opt/muster/install
 
-admitted='' missing=''
+admitted='' missing='' waited=0
 while [ -z "$admitted" ]; do
 	if [ -e "$state/ended" ]; then
 		say "$(recall ended)"
@@ -47,6 +52,11 @@ while [ -z "$admitted" ]; do
 		# To ask now would report the data as lost, and have the member removed.
 		say "waiting to start: $missing"
 		sleep 1
+		waited=$((waited + 1))
+		if [ "$waited" = 10 ] && holds_up_boot; then
+			say "letting the boot go on, in case a later step mounts the volume"
+			exit 1
+		fi
 	elif [ -e "$state/cloned" ]; then
 		say "this disk was cloned from a member's, so it joins as a newcomer"
 		set_aside
