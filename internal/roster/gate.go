@@ -131,6 +131,22 @@ func (r *Roster) mayLease(s *seat, q LeaseRequest, now time.Time) *Refusal {
 	}
 }
 
+// mayLeaseAgain answers a holder that asks for the lease that it has, and will take the member down on a yes.
+// The lease stays out either way.
+func (r *Roster) mayLeaseAgain(s *seat, q LeaseRequest, now time.Time) *Refusal {
+	if !r.raft() || s.Member == nil || s.Lease.Succeeded {
+		return nil
+	}
+	switch t := r.tally(); {
+	case !r.fresh(q.Mark, now):
+		return needLook()
+	case t.marginIfDown(s.Member.MemberID) < 1 && !acceptsQuorumLoss(t, q):
+		return notYet("the lease is out, but %s cannot be spared now: %s", s.Name, r.weakness(t, s))
+	default:
+		return nil
+	}
+}
+
 // acceptsQuorumLoss reports whether the operator has chosen to reboot a cluster that is too small to go on meanwhile.
 func acceptsQuorumLoss(t tally, q LeaseRequest) bool {
 	return q.Reason == Reboot && q.AllowQuorumLoss && t.voters() < minLeaseVoters
@@ -147,8 +163,8 @@ func (r *Roster) mayStop(q *Request, own *seat, now time.Time) *Refusal {
 	case !probe.tellsOfDaemon():
 		return r.unreached(q.Address)
 	case r.mayBeListed(q, own):
-		return notYet("the cluster lists a member at its address")
-	case r.byDisk[q.Disk] == nil && r.formers.byDisk[q.Disk] == nil:
+		return notYet("a cluster lists a member at its address")
+	case own == nil && !r.knowsDataIsSpent(q):
 		// Its data may be the last of a side that lost a split, or of members that a restored store has never heard of.
 		return refuse(Unsafe, "the cluster does not list it, and muster has no record of its removal")
 	case own != nil && r.tally().marginIfDown(own.Member.MemberID) < 1:
@@ -159,8 +175,21 @@ func (r *Roster) mayStop(q *Request, own *seat, now time.Time) *Refusal {
 	}
 }
 
+// knowsDataIsSpent reports whether the store shows how the sender came to have data and no vote.
+func (r *Roster) knowsDataIsSpent(q *Request) bool {
+	left := r.formers.byDisk[q.Disk]
+	if r.head.DroppedMajority {
+		// Their volumes may turn up on other instances, so nothing short of a removal will do.
+		return left != nil && left.MemberID != ""
+	}
+	return left != nil || r.byDisk[q.Disk] != nil
+}
+
 // mayBeListed reports whether the daemon of the instance that checks in may be a member, other than the one of the seat own.
 func (r *Roster) mayBeListed(q *Request, own *seat) bool {
+	if probe := r.sight.probes[q.Address]; probe.Serves && !r.isOurs(probe) && !r.isPast(probe) {
+		return true // by another cluster, whose volume it was given
+	}
 	if s := r.byAddress[q.Address]; s != nil && s.memberAt(q.Address) {
 		// Unless that member is known to be another machine, and the sender's data that of one which was removed.
 		left := r.formers.byDisk[q.Disk]

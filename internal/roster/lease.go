@@ -75,14 +75,14 @@ func (r *Roster) Leases() []LeaseStatus {
 	return leases
 }
 
-// Lease grants permission to take one member down. The same holder asking for the same again gets the lease that it has.
+// Lease grants permission to take one member down. The same holder asking for the same again gets the lease that it has, if that is still safe.
 func (r *Roster) Lease(q LeaseRequest, now time.Time) (LeaseStatus, *Refusal) {
 	s, no := r.find(q.Member)
 	if no != nil {
 		return LeaseStatus{}, no
 	}
 	if l := s.Lease; l != nil && l.Reason == q.Reason && l.Holder == q.Holder {
-		return s.leaseStatus(), nil
+		return s.leaseStatus(), r.mayLeaseAgain(s, q, now)
 	}
 	r.operatorTakesCharge(now)
 	if no := r.mayLease(s, q, now); no != nil {

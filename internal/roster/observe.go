@@ -63,8 +63,8 @@ type Probe struct {
 	Complaint string
 }
 
-// tellsOfDaemon reports whether the probe shows what runs at the address. Silence does not, and nor does a peer port alone.
-func (p Probe) tellsOfDaemon() bool { return p.Closed || p.MemberID != "" || p.Complaint != "" }
+// tellsOfDaemon reports whether the probe shows what runs at the address. Silence does not.
+func (p Probe) tellsOfDaemon() bool { return p.Closed || p.Answers || p.Complaint != "" }
 
 // Listed is an entry of a cluster's own membership.
 type Listed struct {
@@ -245,7 +245,7 @@ func (r *Roster) isOurs(probe Probe) bool {
 	if slices.ContainsFunc(r.head.Past, func(f formation) bool { return f.ClusterID == probe.ClusterID }) {
 		return false
 	}
-	return !slices.ContainsFunc(r.seats, func(s *seat) bool {
+	return len(probe.Members) == len(r.seats) && !slices.ContainsFunc(r.seats, func(s *seat) bool {
 		return !slices.ContainsFunc(probe.Members, func(l Listed) bool { return l.has(r.spec.PeerURL(s.Member.Address)) })
 	})
 }

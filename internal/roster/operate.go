@@ -85,7 +85,7 @@ func (r *Roster) Retired(memberID string) *Refusal {
 // Unless it is forced, MayReset must have allowed it.
 func (r *Roster) Reset(forced bool, now time.Time) {
 	var next *hold
-	if r.givesWayToStrays(now) && (!forced || r.head.Hold == nil) {
+	if r.givesWayToStrays(now) {
 		next, r.head.Hold = &hold{Address: r.strays.address}, nil
 	}
 	strays, overruled := r.strays, forced && len(r.unknownTokens.senders) > 0
@@ -143,7 +143,8 @@ func (r *Roster) endFormation() {
 	r.head.Past = r.head.Past[max(0, len(r.head.Past)-maxPast):]
 	r.head.Formation = formation{Number: old.Formation.Number + 1}
 	r.head.Hold, r.head.Intent, r.head.Unsettled, r.head.Approved = nil, nil, nil, nil
-	r.head.Outdated, r.head.Regathering, r.head.UnknownTokens = false, false, len(r.unknownTokens.senders) > 0
+	r.head.Outdated, r.head.DroppedMajority, r.head.Regathering = false, false, false
+	r.head.UnknownTokens = len(r.unknownTokens.senders) > 0
 	r.dirty[headKey] = true
 	r.sight, r.blocker, r.failure = sight{}, "", ""
 	r.search, r.callers, r.strays, r.silence, r.unknownTokens.waiting = search{}, callers{}, strays{}, silence{}, nil

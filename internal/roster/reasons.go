@@ -65,6 +65,9 @@ func (r *Roster) order(t tally, beside *seat) string {
 
 // weakness says why the members other than this seat's have no margin to spare.
 func (r *Roster) weakness(t tally, beside *seat) string {
+	if !r.sight.quorum {
+		return r.noQuorum()
+	}
 	if at := slices.IndexFunc(t, func(e entry) bool { return e.seat != nil && e.seat != beside && !e.serving }); at >= 0 {
 		return r.downFor(t[at].seat)
 	}

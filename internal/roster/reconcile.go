@@ -63,6 +63,7 @@ func (r *Roster) noteRemoval(s *seat, now time.Time) {
 func (r *Roster) forgetDropped(s *seat, now time.Time) {
 	r.emit(now, "noticed", s.Name, "the cluster no longer lists %s (%s), nor most of the others; its instance is left alone", s.Name, &s.Member.instance)
 	r.edit(s, func() { s.Member, s.watch = nil, watch{} })
+	r.head.DroppedMajority, r.dirty[headKey] = true, true
 }
 
 // release frees the seat of a member that the cluster does not list.

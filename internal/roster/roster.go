@@ -88,6 +88,8 @@ type head struct {
 	Outdated bool `json:"outdated,omitempty"`
 	// MayBeCopy is set from then until an instance calls, which shows that this is the service in their user_data.
 	MayBeCopy bool `json:"may_be_copy,omitempty"`
+	// DroppedMajority is set once muster has followed a list that left most members out, in this formation.
+	DroppedMajority bool `json:"dropped_majority,omitempty"`
 	// Regathering is set while a group's seats are kept for members that the store does not know.
 	Regathering bool `json:"regathering,omitempty"`
 	// UnknownTokens is set while founding waits for instances that check in with another boot token.

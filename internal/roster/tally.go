@@ -20,7 +20,7 @@ type entry struct {
 	serving bool
 	// stopping is set if it has a lease or was told to leave, and so may go down at any moment.
 	stopping bool
-	// leaving is set if its removal is decided, or was called and may yet be applied.
+	// leaving is set if its removal was called and may yet be applied. A retirement is no order yet: its removal passes the gate first.
 	leaving bool
 	// promotable is set for a learner that may become a voter with no further word from muster.
 	promotable bool
@@ -37,7 +37,7 @@ func (r *Roster) tally() tally {
 				id: m.MemberID, name: s.Name, seat: s, voter: m.Role != Learner,
 				serving:    s.watch.healthy && !m.Awaited, // one that is not listed has yet to reach the leader
 				stopping:   s.Lease != nil || m.ToldToLeave,
-				leaving:    m.Retiring || r.pending(m, Remove),
+				leaving:    r.pending(m, Remove),
 				promotable: r.gossips() || r.pending(m, Promote),
 			})
 		}
@@ -210,12 +210,12 @@ type signs struct {
 	fading []string
 }
 
-// addUnreached takes an instance for calling if it has checked in after the command, and a look since has not reached it.
-func (r *Roster) addUnreached(found *signs, name string, c contact, command Mark) {
-	if command < c.mark && c.mark < r.sight.mark {
-		found.calling = append(found.calling, name)
+// addUnreached takes an instance for calling if it has checked in after the command was given.
+func (s *signs) addUnreached(name string, c contact, command Mark) {
+	if c.mark > command {
+		s.calling = append(s.calling, name)
 	} else {
-		found.fading = append(found.fading, name)
+		s.fading = append(s.fading, name)
 	}
 }
 
@@ -228,7 +228,7 @@ func (r *Roster) addMembers(found *signs, since Mark, now time.Time) {
 		case s.Member != nil && s.watch.alive():
 			found.answering = append(found.answering, s.Name)
 		case s.Member != nil && r.heardLately(s, now):
-			r.addUnreached(found, s.Name, s.watch.contact, since)
+			found.addUnreached(s.Name, s.watch.contact, since)
 		}
 	}
 }
@@ -253,17 +253,20 @@ func (r *Roster) addStrays(found *signs, since Mark, now time.Time) {
 	}
 	switch {
 	case r.strays.unprobed != nil && r.recent(*r.strays.unprobed, now):
-		r.addUnreached(found, r.unprobedName(), *r.strays.unprobed, since)
+		found.addUnreached(r.unprobedName(), *r.strays.unprobed, since)
 	case r.head.Hold != nil && r.recent(contact{}, now):
 		// The hold is stored, and the addresses to probe are not.
-		r.addUnreached(found, "the instances that founding is held for", contact{}, since)
+		found.addUnreached("the instances that founding is held for", contact{}, since)
 	}
 }
 
 func (r *Roster) addInstance(found *signs, address netip.Addr, c contact, since Mark) {
-	if name := "the instance at " + address.String(); r.sight.probes[address].MemberID != "" {
+	name := "the instance at " + address.String()
+	if probe, probed := r.sight.probes[address]; probe.MemberID != "" {
 		found.answering = append(found.answering, name)
+	} else if probed {
+		found.addUnreached(name, c, since)
 	} else {
-		r.addUnreached(found, name, c, since)
+		found.fading = append(found.fading, name) // the next look tries it
 	}
 }

@@ -68,6 +68,7 @@ func (w *world) replaceStore(writes []store.Write) {
 func (w *world) forget() {
 	w.harms++
 	w.forgot, w.operator.applied = true, false
+	w.store.late = nil // it would leave records with no cluster; a real store ends the term of a leader whose commit is in doubt
 	for _, m := range w.machines {
 		if m.order != nil {
 			m.order.forgotten = true

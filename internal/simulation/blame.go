@@ -41,6 +41,9 @@ func (m *machine) obey() {
 	w.electAll()
 	d, wasRunning := m.data, m.running
 	hadQuorum := d != nil && d.raft.leader != nil
+	if d != nil && w.ended(d.raft) {
+		o.excused = true
+	}
 	blameless := o.excused || o.forgotten || o.harms != w.harms
 	o.do()
 	w.electAll()
@@ -61,7 +64,9 @@ func (m *machine) obey() {
 func (w *world) losesWrites(d *data) bool {
 	r := d.raft
 	switch {
-	case r.abandoned || r.writes == 0 || r.forkOf != nil:
+	case r.abandoned || r.writes == 0:
+		return false
+	case r.forkOf != nil:
 		return false // a stated limit: muster cannot know of a forced cluster that is down
 	case r.forked:
 		// muster may follow the forced one, which lacks what this side took afterwards.
@@ -108,7 +113,7 @@ func (w *world) whyRefuse(p *process, command ending, force bool) string {
 			}
 			last := p.view.checkIns[m.disk]
 			heard := m.checksIn(p) && w.now.Sub(last) < 20*time.Second && last.After(w.ledger.head.Declared)
-			known := (own && w.ledger.seatAt(m.address) != nil) || (seeking && w.shape.adopt && m.address == adoptAddress) || ((own || seeking) && heard)
+			known := (own && w.ledger.seatAt(m.address) != nil) || (seeking && w.shape.adopt && m.address == adoptAddress && w.ledger.head.AdoptUsed == nil) || ((own || seeking) && heard)
 			if known && m.reachable() {
 				if reached++; r.follows(member) {
 					serving++

@@ -215,6 +215,11 @@ func (w *world) recordEvent(record []byte) {
 
 func (w *world) recordFormation(before, after storedFormation) {
 	l := &w.ledger
+	for _, r := range w.rafts {
+		if r.id != "" && r.id == after.ClusterID {
+			r.token = after.Token // one that muster did not found gets a token now
+		}
+	}
 	switch {
 	case after.Token == before.Token && before.QuorumSeen && !after.QuorumSeen:
 		w.fail("rule 1: the store has forgotten that the cluster was seen with quorum")
@@ -223,11 +228,6 @@ func (w *world) recordFormation(before, after storedFormation) {
 		w.reach(adoption)
 		if l.wasAdopted = true; after.ClusterID == foreignID {
 			w.fail("an `adopt` that was used has adopted another cluster")
-		}
-		for _, r := range w.rafts {
-			if r.id != "" && r.id == after.ClusterID {
-				r.token = after.Token // a cluster that no member named gets one now
-			}
 		}
 	case after.Number == before.Number && before.Token != "":
 		w.fail("rule 1: formation %d was founded twice", after.Number)

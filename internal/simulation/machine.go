@@ -237,7 +237,7 @@ func goneReason(err error) string {
 func (m *machine) end(reason string, harms int) {
 	m.w.checkEnd(m, reason)
 	// Whether a formation may be ended is checked when the operator asks for that.
-	m.give(&order{what: m.id + " hearing " + reason, discards: true, harms: harms, excused: strings.HasPrefix(reason, "past:"), do: func() {
+	m.give(&order{what: m.id + " hearing " + reason, discards: true, harms: harms, excused: m.formation != m.w.ledger.head.Formation.Token, do: func() {
 		m.ended = true
 		m.halt()
 	}})
@@ -328,6 +328,7 @@ func (w *world) checkAnswer(q *roster.Request, facts *roster.Facts, sealed []str
 	}
 	w.counts[newSaid]++
 	switch {
+	case w.ledger.founders[facts.Token] == nil && w.ended(&raft{token: facts.Token}): // one commit founded it and reset it
 	case !slices.Contains(w.ledger.founders[facts.Token], q.Disk):
 		w.fail("rule 1: %s hears `new`, and is no founder of %s", q.ID, facts.Token)
 	case q.Started:
@@ -343,7 +344,7 @@ func (w *world) checkEnd(m *machine, reason string) {
 	switch why, _, _ := strings.Cut(reason, ":"); {
 	case why == "retired" && !w.ledger.excused[m.id]:
 		w.fail("%s is told that it was retired, and nobody retired it", m.id)
-	case why == "superseded" && (!m.moved || w.model.needs(m)):
+	case why == "superseded" && (!m.moved || w.model.needs(m)) && (m.data != nil || !w.upset()):
 		w.fail("%s is told that it was superseded, and still has its address", m.id)
 	case why == "past" && w.ledger.head.Formation.Number == 1 && !w.forgot:
 		w.fail("%s is told that its formation is past, and there was no reset", m.id)

@@ -46,6 +46,10 @@ func (w *world) operate() {
 		w.apply()
 	case leased >= 0 && (w.calm || w.chance(8)):
 		w.release(w.ledger.seats[leased].Name)
+	case leased >= 0 && w.chance(15):
+		// A holder that was interrupted asks again.
+		s := w.ledger.seats[leased]
+		w.lease(s, roster.LeaseRequest{Member: s.Name, Reason: s.Lease.Reason, Holder: s.Lease.Holder})
 	case w.operator.startingOver:
 		w.resetTheDead()
 	case w.calm:
@@ -116,7 +120,10 @@ func (w *world) mendByHand() bool {
 		}
 	}
 	w.operator.noLaunchUntil = w.now.Add(time.Minute)
-	w.command("reset, to adopt the newer formation", func(p *process, c *steward.Cluster) error { return w.count(gaveWay, c.Reset(p.life, false)) })
+	w.command("reset, to adopt the newer formation", func(p *process, c *steward.Cluster) error {
+		// Without a cluster ID, a probe cannot tell a newer member from an old one at its address.
+		return w.count(gaveWay, c.Reset(p.life, w.spec.Probed() && w.ledger.head.Formation.ClusterID == ""))
+	})
 	return true
 }
 
@@ -204,6 +211,7 @@ func (w *world) release(name string) {
 // lease takes the member down once that is granted, or for a replacement sometimes brings its successor first.
 func (w *world) lease(seat *storedSeat, request roster.LeaseRequest) {
 	w.command(fmt.Sprint("lease ", seat.Name, " ", request.Reason), func(p *process, c *steward.Cluster) error {
+		again := seat.Lease != nil && seat.Lease.Holder == request.Holder
 		asked, harms, releases := &leasing{index: seat.Index, request: request}, w.harms, w.releases
 		w.operator.leasing = append(w.operator.leasing, asked)
 		granted, err := c.Lease(p.life, request, 0)
@@ -212,10 +220,11 @@ func (w *world) lease(seat *storedSeat, request roster.LeaseRequest) {
 		if err != nil || p.crashed || m == nil {
 			return err
 		}
-		if w.reach(lease); !asked.spared && granted.Index == seat.Index {
+		if w.reach(lease); !asked.spared && !again && granted.Index == seat.Index {
 			w.fail("the lease on %s may cost quorum, or is one that the manual rules out", seat.Name)
 		}
-		down := &order{what: "the lease on " + seat.Name, harms: harms, excused: request.AllowQuorumLoss}
+		// A forced cluster that muster cannot reach is, to muster, a member that is down.
+		down := &order{what: "the lease on " + seat.Name, harms: harms, excused: request.AllowQuorumLoss || (m.data != nil && m.data.raft.forkOf != nil && m.data.raft != p.view.raft)}
 		down.do = func() {
 			if w.leasedMachine(granted) != m {
 				return // it has been replaced meanwhile

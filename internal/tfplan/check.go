@@ -72,8 +72,8 @@ func costs(cluster api.Cluster, member api.ClusterMember, left int) bool {
 	switch voter := member.Role == api.RoleVoter; {
 	case voter && cluster.Phase == api.PhaseNoQuorum:
 		return true // no voter is healthy then, yet each holds data that is needed
-	case voter && member.Retiring && left >= 0:
-		return false // the margin allows for its loss already; below zero, the cluster may still need its vote
+	case voter && member.Healthy && (member.Retiring || leased(cluster, member)):
+		return left < 0 // the margin allows for its loss already; below zero, the cluster needs its vote after all
 	}
 	return standing(cluster, member)
 }
