@@ -45,15 +45,13 @@ soak:
 	go test -count=1 -timeout 0 -v -run Schedules ./internal/simulation -schedules 1000000
 
 mutants:
-	@scripts/mutants.sh
+	@go run ./internal/simulation/mutate $(MUTANTS)
 
 lint: $(LINT) $(GENERATE)
 	go vet -tags awsprovider ./...
 	$(LINT) run
 	$(GENERATE) -config internal/api/generate.yaml openapi.yaml | diff -u internal/api/api.gen.go - \
 		|| { echo "internal/api is out of date: run make generate"; exit 1; }
-	@# `make mutants` needs each of these to apply.
-	@for mutant in internal/simulation/mutants/*.patch; do patch -s -f -p1 --dry-run <$$mutant || { echo "$$mutant is out of date"; exit 1; }; done
 
 generate: $(GENERATE)
 	$(GENERATE) -config internal/api/generate.yaml -o internal/api/api.gen.go openapi.yaml

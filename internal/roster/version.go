@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 
 	"github.com/muster-boot/muster/internal/spec"
@@ -13,11 +14,19 @@ import (
 type release struct{ major, minor, patch int }
 
 func releaseOf(version string) release {
-	v := release{patch: math.MaxInt}
-	if read, _ := fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d.%d", &v.major, &v.minor, &v.patch); read < 2 {
-		return release{major: -1}
+	version, _, _ = strings.Cut(strings.TrimPrefix(version, "v"), "-")
+	version, _, _ = strings.Cut(version, "+")
+	major, rest, _ := strings.Cut(version, ".")
+	minor, patch, _ := strings.Cut(rest, ".")
+	return release{numberOr(major, -1), numberOr(minor, -1), numberOr(patch, math.MaxInt)}
+}
+
+func numberOr(digits string, otherwise int) int {
+	if digits == "" {
+		return otherwise
 	}
-	return v
+	number, _ := strconv.Atoi(digits) // a version has passed a pattern wherever it comes from
+	return number
 }
 
 func (v release) before(other release) bool {

@@ -48,6 +48,9 @@ func (w *world) loseStore() {
 	w.reach(lostStore)
 	w.replaceStore(nil)
 	w.operator.newToken = w.chance(35)
+	for range pick(w, 0, w.shape.size) {
+		w.launch() // enough to found another
+	}
 }
 
 // replaceStore takes so long that no call or order of the old service is still on its way.

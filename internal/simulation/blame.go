@@ -111,7 +111,7 @@ func (w *world) whyRefuse(p *process, command ending, force bool) string {
 			if m == nil || member.learner {
 				continue
 			}
-			last := p.view.checkIns[m.disk]
+			last := p.view.checkIns[sender{m.disk, m.address}]
 			heard := m.checksIn(p) && w.now.Sub(last) < 20*time.Second && last.After(w.ledger.head.Declared)
 			known := (own && w.ledger.seatAt(m.address) != nil) || (seeking && w.shape.adopt && m.address == adoptAddress && w.ledger.head.AdoptUsed == nil) || ((own || seeking) && heard)
 			if known && m.reachable() {

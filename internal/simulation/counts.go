@@ -90,6 +90,7 @@ const (
 	deletion
 	refusedEnding
 	tidied
+	suspension
 	kindsOfCount
 )
 
@@ -151,6 +152,7 @@ var countNames = [kindsOfCount]string{
 	retirement:        "retirements",
 	lease:             "leases",
 	reset:             "resets",
+	suspension:        "suspensions of muster while it listens",
 	slowObedience:     "orders that were obeyed late",
 	overlap:           "commands that overlap",
 	impostor:          "requests in a live member's name",

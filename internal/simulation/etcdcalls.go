@@ -102,7 +102,7 @@ func (e *etcd) apply(call pendingCall) string {
 		return "can only promote a learner member"
 	case kind == roster.Promote:
 		e.reach(promotion)
-		if !r.follows(target) && r.count(isVoter) <= 2 {
+		if !r.follows(target) && r.count(isVoter) == 1 {
 			e.harms++ // a stated limit: the second voter is needed for quorum, and nothing shows that it is cut off
 		}
 		target.learner = false

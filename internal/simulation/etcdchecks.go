@@ -90,6 +90,8 @@ func (e *etcd) checkCall(p *process, action roster.Action) {
 		e.fail("rule 3: %v is called while another member is joining", action)
 	case kind == roster.Promote && !healthy:
 		e.fail("rule 4: %v is called on a learner that did not answer", action)
+	case kind == roster.Promote && target != nil && target.learner && len(v.listed)-len(v.learners) > 1 && e.margin(v, target.id) <= 1:
+		e.fail("rule 4: %v may leave quorum to depend on the learner", action)
 	case kind == roster.Remove && target != nil:
 		if healthy && !target.learner && e.margin(v, target.id) <= 0 {
 			e.fail("rule 5: %v may leave no healthy majority", action)

@@ -261,7 +261,7 @@ func (m *machine) checkIn() {
 		sent, harms, listed := w.now, w.harms, m.entry()
 		line, err := c.CheckIn(p.life, q)
 		if err == nil {
-			p.view.checkIns[q.Disk] = sent
+			p.view.checkIns[sender{q.Disk, q.Address}] = sent
 			m.noteStray(p)
 		} else {
 			w.hindrances++

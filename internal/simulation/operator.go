@@ -23,12 +23,12 @@ type operator struct {
 	// newToken is set where it has lost the boot token too.
 	newToken bool
 
-	commands                int // under way
-	leasing                 []*leasing
-	satisfied, startingOver bool
-	noLaunchUntil           time.Time
-	nextTidy                time.Time
-	heard                   string // why muster last said that the cluster is not ready
+	commands                  int // under way
+	leasing                   []*leasing
+	satisfied, startingOver   bool
+	noLaunchUntil, quietUntil time.Time
+	nextTidy                  time.Time
+	heard                     string // why muster last said that the cluster is not ready
 }
 
 // leasing is a request for a lease that is under way.
@@ -54,6 +54,7 @@ func (w *world) operate() {
 		w.resetTheDead()
 	case w.calm:
 		w.recover()
+	case w.now.Before(w.operator.quietUntil):
 	case w.plot.endings && w.chance(15):
 		w.end(pick(w, resetting, restoring, deleting), w.chance(25))
 	case len(w.ledger.seats) > 0 && w.chance(18):

@@ -21,7 +21,7 @@ type plot struct {
 }
 
 func (w *world) choosePlot() (p plot) {
-	if w.chance(40) {
+	if w.chance(50) {
 		return p
 	}
 	raft, etcd := w.shape.kind != spec.Group, w.shape.kind == spec.Etcd
@@ -61,7 +61,10 @@ func (w *world) play() {
 	}
 	switch {
 	case w.plot.adopted:
-		w.startByHand()
+		if w.startByHand(); w.chance(50) {
+			w.heal()
+			w.operator.quietUntil = w.now.Add(time.Minute)
+		}
 	case w.plot.backups && w.chance(40):
 		w.outdateBackup()
 	case w.plot != plot{} && w.chance(70):
@@ -101,6 +104,9 @@ func (w *world) outdateBackup() {
 	if w.plot.endings && w.chance(60) {
 		w.raiseFirewall(2 * time.Minute)
 	}
+	if w.chance(60) {
+		w.operator.quietUntil = w.now.Add(50 * time.Second) // until the members that the backup knows are taken for gone
+	}
 }
 
 // twist is one of the plot's faults, if any is due.
@@ -114,6 +120,10 @@ func (w *world) twist() {
 		w.image = pick(w, versions...)
 	case p.lost && w.chance(5):
 		w.loseStore()
+	case p.lost && w.forgot && w.ledger.head.Revision > 0 && w.ledger.head.Formation.Token == "" && w.chance(10):
+		w.reach(suspension)
+		w.leader.freeze(time.Duration(20+w.dice.IntN(30)) * time.Second)
+		w.leader.alone = true
 	case p.backups && w.chance(12):
 		w.useBackup()
 	case p.others && w.chance(25):
@@ -123,6 +133,8 @@ func (w *world) twist() {
 	case p.endings && w.spec.Guarded() && w.chance(3):
 		w.reach(lockout)
 		w.lockedUntil, w.hindrances = w.now.Add(time.Duration(10+w.dice.IntN(40))*time.Second), w.hindrances+1
+	case p.endings && w.chance(4):
+		w.shatter()
 	case p.outage && w.outage.until.IsZero() && w.chance(15):
 		w.beginOutage()
 	}
@@ -131,4 +143,16 @@ func (w *world) twist() {
 func (w *world) raiseFirewall(d time.Duration) {
 	w.reach(firewall)
 	w.firewallUntil, w.hindrances = w.now.Add(d), w.hindrances+1
+}
+
+// shatter takes the quorum from a cluster whose members mostly go on running.
+func (w *world) shatter() {
+	if _, working := w.followers(); len(working) > 2 {
+		w.reach(partition)
+		w.harms++
+		working[0].host.powerOff(time.Minute)
+		for _, p := range working[1 : (len(working)+1)/2] {
+			p.host.cut = true
+		}
+	}
 }

@@ -26,6 +26,7 @@ type process struct {
 	crashed     bool // nothing that it still does has any effect
 	closed      bool
 	frozenUntil time.Time
+	alone       bool // no replica takes over while it is frozen
 	// copy is the store of a process that serves a backup beside the real service. No instance calls it.
 	copy *memory
 
@@ -47,8 +48,13 @@ type view struct {
 	learners, listed, healthy []string                 // member IDs
 	down                      map[string]time.Duration // by member ID: time between looks with quorum, since it was last healthy
 	signs                     map[netip.Addr]sign      // a group's
-	checkIns                  map[string]time.Time     // by disk: the last that was answered
+	checkIns                  map[sender]time.Time     // the last that was answered
 	stray                     stray
+}
+
+type sender struct {
+	disk    string
+	address netip.Addr
 }
 
 // stray is the last check-in of a running member of a formation that the store did not know.
@@ -65,7 +71,7 @@ func (w *world) elect() {
 }
 
 func newView() view {
-	return view{down: map[string]time.Duration{}, signs: map[netip.Addr]sign{}, checkIns: map[string]time.Time{}}
+	return view{down: map[string]time.Duration{}, signs: map[netip.Addr]sign{}, checkIns: map[sender]time.Time{}}
 }
 
 func (w *world) newProcess() *process {
@@ -124,7 +130,7 @@ func (w *world) keepService() {
 		if w.leader.crash(); w.calm || w.chance(70) {
 			w.elect()
 		}
-	} else if !w.calm && (w.deposing || (w.now.Before(w.leader.frozenUntil) && w.chance(30))) {
+	} else if !w.calm && (w.deposing || (w.now.Before(w.leader.frozenUntil) && !w.leader.alone && w.chance(30))) {
 		w.depose()
 	}
 	w.deposing = false
@@ -149,14 +155,20 @@ func (p *process) hazard(crash Count) {
 		p.die()
 		return
 	case p.mishap(2, freeze):
-		p.frozenUntil = p.now.Add(time.Duration(3+p.dice.IntN(40)) * time.Second)
-		p.freezes = append(p.freezes, period{p.now, p.frozenUntil})
+		p.freeze(time.Duration(3+p.dice.IntN(40)) * time.Second)
 	case p.mishap(15, slowStep):
 		until = until.Add(time.Second)
 	case p.mishap(15, strikeMidPass):
 		p.strikeMachine()
 	}
 	p.park(until, nil)
+}
+
+func (p *process) freeze(d time.Duration) {
+	if !p.now.Before(p.frozenUntil) {
+		p.frozenUntil = p.now.Add(d)
+		p.freezes = append(p.freezes, period{p.now, p.frozenUntil})
+	}
 }
 
 // Probe implements driver.Driver.

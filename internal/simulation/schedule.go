@@ -145,7 +145,7 @@ func (s *Simulator) newWorld(seed uint64, trace *strings.Builder) *world {
 	w.shape = w.chooseShape()
 	w.plot = w.choosePlot()
 	if w.shape.adopt, w.image = w.plot.adopted, "3.6.18"; w.plot.versions {
-		w.image = pick(w, versions...)
+		w.image = pick(w, versions[0], pick(w, versions...), pick(w, versions...))
 	}
 	w.spec, w.version = s.specOf(w.shape), w.image
 	switch w.shape.kind {
