@@ -97,3 +97,11 @@ func TestGuardWaitsForNoOtherMount(t *testing.T) {
 	in.run("guard")
 	in.service.askedOnce(t, "/start")
 }
+
+func TestPersistentDataWithNoVolumeStartsInTheEnd(t *testing.T) {
+	in := withCurl(t)
+	in.service.on("/start", admit(in.configure(etcdSpec+"persistent_data: true"), roster.New))
+	in.mount()
+	holds(t, in.run("guard"), "within 5 minutes")
+	in.service.askedOnce(t, "/start")
+}

@@ -68,7 +68,7 @@ func (r *Roster) mayJoin(version string) *Refusal {
 	switch {
 	case r.lacksLearners():
 		// It would be added as a voter, and cost quorum if it failed to start.
-		return notYet("%s", r.noLearners())
+		return notYet("version: %s", r.noLearners())
 	default:
 		return r.mayRunBeside(version)
 	}

@@ -32,6 +32,10 @@ type model struct {
 	loading bool
 	// hidden are the addresses that muster's probes do not reach.
 	hidden map[netip.Addr]bool
+	// forced is the member that has a cluster of its own, under the same ID.
+	forced string
+	// version is what the members run.
+	version string
 }
 
 func (m *model) add(url string, learner bool) {
@@ -67,7 +71,7 @@ func (m *model) elect() (quorum bool) {
 		}
 		voters++
 		for _, id := range m.running {
-			if id == l.ID {
+			if id == l.ID && id != m.forced {
 				up = append(up, id)
 			}
 		}
@@ -95,8 +99,10 @@ func (m *model) probe(look roster.Look) map[netip.Addr]roster.Probe {
 			probe.Complaint = m.complaint
 		case running && at >= 0 && m.loading && m.members[at].Learner:
 			probe = roster.Probe{Answers: true, ClusterID: m.id}
+		case running && at >= 0 && id == m.forced:
+			probe = roster.Probe{Answers: true, Serves: true, ClusterID: m.id, MemberID: id, LeaderID: id, Members: slices.Clone(m.members[at : at+1])}
 		case running && at >= 0:
-			probe = roster.Probe{Answers: true, ClusterID: m.id, MemberID: id, LeaderID: cmp.Or(m.named, m.leader), Version: "3.4.23"}
+			probe = roster.Probe{Answers: true, ClusterID: m.id, MemberID: id, LeaderID: cmp.Or(m.named, m.leader), Version: cmp.Or(m.version, "3.4.23")}
 			if probe.Serves = quorum && !m.members[at].Learner; probe.Serves {
 				probe.Members = slices.Clone(m.members)
 			}

@@ -106,7 +106,7 @@ func leaseOut(l LeaseStatus) *Refusal {
 }
 
 func (r *Roster) noLearners() string {
-	return fmt.Sprintf("version: the cluster runs %s %s, which has no learners and would add a newcomer as a voter; first upgrade every member to %s or later",
+	return fmt.Sprintf("the cluster runs %s %s, which has no learners and would add a newcomer as a voter; first upgrade every member to %s or later",
 		r.spec.Kind, r.sight.lowest, r.spec.Traits().LearnersSince)
 }
 

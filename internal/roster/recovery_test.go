@@ -52,10 +52,11 @@ func (s *story) recoveryCommand(command, input string) bool {
 			s.say("%s", strings.TrimSpace(fmt.Sprint(own.ClientURL(at), " ", own.DNSName)))
 		}
 	case "lose-store":
-		declared := s.roster.Spec()
+		again := *s.roster.Status(s.now).Spec
 		s.roster, s.stored, s.shown = roster.Empty(s.world), map[string][]byte{}, 0
-		again := *declared
-		again.FoundAfter = nil
+		if slices.Contains(s.words, "and-token") {
+			again.BootToken, again.FoundAfter = "", nil
+		}
 		if _, no := s.roster.Apply(&again, s.now); no != nil {
 			s.t.Fatal(no)
 		}

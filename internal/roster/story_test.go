@@ -37,18 +37,18 @@ func TestStories(t *testing.T) {
 }
 
 type story struct {
-	t       *testing.T
-	world   roster.World
-	roster  *roster.Roster
-	stored  map[string][]byte
-	backup  map[string][]byte
-	etcd    model
-	now     time.Time
-	tokens  int
-	shown   int64
-	crashed bool
-	dns     map[string][]netip.Addr
-	out     strings.Builder
+	t              *testing.T
+	world          roster.World
+	roster         *roster.Roster
+	stored         map[string][]byte
+	backup         map[string][]byte
+	etcd           model
+	now            time.Time
+	tokens         int
+	shown          int64
+	crashed, quiet bool
+	dns            map[string][]netip.Addr
+	out            strings.Builder
 
 	words   []string
 	options map[string]string
@@ -65,7 +65,7 @@ func (s *story) run(t *testing.T, d *datadriven.TestData) string {
 	}
 	s.out.Reset()
 	s.crashed = false
-	if !s.instanceCommand(d.Cmd) && !s.operatorCommand(d.Cmd, d.Input) && !s.worldCommand(d.Cmd) && !s.recoveryCommand(d.Cmd, d.Input) {
+	if !s.instanceCommand(d.Cmd) && !s.operatorCommand(d.Cmd, d.Input) && !s.worldCommand(d.Cmd) && !s.recoveryCommand(d.Cmd, d.Input) && !s.mishapCommand(d.Cmd) {
 		d.Fatalf(t, "unknown command %q", d.Cmd)
 	}
 	s.commit()
@@ -119,6 +119,9 @@ func (s *story) load() *roster.Roster {
 func (s *story) look() bool {
 	look := s.roster.BeginLook(s.now)
 	s.roster.Resolved(s.resolve(look.Names))
+	if senders := s.roster.SendersLook(); senders.Spec != nil {
+		s.roster.SawSenders(s.etcd.probe(senders))
+	}
 	action := s.roster.Step(look, s.etcd.probe(look), s.now)
 	if action == nil {
 		return false
@@ -162,18 +165,12 @@ func (s *story) hold(ask func(roster.Mark) *roster.Refusal) *roster.Refusal {
 	return no
 }
 
-// holdForSilence is hold for reset and restore, which wait 50 s. The machines of the option calling check in meanwhile.
+// holdForSilence is hold for reset and restore, which wait 50 s.
 func (s *story) holdForSilence(ask func(roster.Mark) *roster.Refusal) *roster.Refusal {
 	mark := s.roster.Mark()
 	no := s.hold(func(roster.Mark) *roster.Refusal { return ask(mark) })
 	for waited := 1; no != nil && no.Code == roster.NotYet && waited <= 50; waited++ {
-		s.now = s.now.Add(time.Second)
-		s.settle()
-		for word := range strings.SplitSeq(s.options["calling"], "+") {
-			if word != "" && waited%15 == 0 {
-				s.checkIn(word)
-			}
-		}
+		s.pass(waited)
 		if no = ask(mark); no == nil || no.Code != roster.NotYet {
 			s.say("held for %ds", waited)
 		}
@@ -181,7 +178,34 @@ func (s *story) holdForSilence(ask func(roster.Mark) *roster.Refusal) *roster.Re
 	return no
 }
 
+// pass is one more second of a wait. Every 15th, the machines of the options calling, asking and refused make their requests.
+// Those are not printed unless they change something.
+func (s *story) pass(second int) {
+	s.now = s.now.Add(time.Second)
+	if s.settle(); second%15 != 0 {
+		return
+	}
+	each := func(option string) []string {
+		return strings.FieldsFunc(s.options[option], func(r rune) bool { return r == '+' })
+	}
+	s.quiet = true
+	for _, word := range each("calling") {
+		s.checkIn(word)
+	}
+	for _, word := range each("refused") {
+		s.roster.NoteUnknownToken(address(word), s.now)
+	}
+	for _, word := range each("asking") {
+		s.ask(word, false)
+	}
+	s.quiet = false
+}
+
 func (s *story) tell(who string, no *roster.Refusal, otherwise string) {
+	if s.quiet {
+		s.commit()
+		return
+	}
 	if no != nil {
 		otherwise = fmt.Sprintf("%s: %s", no.Code, no.Reason)
 	}
@@ -334,6 +358,9 @@ func (s *story) operatorCommand(command, input string) bool {
 func (s *story) status() {
 	status := s.roster.Status(s.now)
 	s.say("%s: %s", status.Phase, status.Reason)
+	if slices.Contains(s.words, "tolerance") {
+		s.say("failure_tolerance: %d", *status.Tolerance)
+	}
 	for _, m := range status.Members {
 		s.say("%s %s %s %s healthy=%t", m.Name, m.InstanceID, m.Role, m.MemberID, m.Healthy)
 	}
@@ -377,10 +404,12 @@ func (s *story) worldCommand(command string) bool {
 		if err != nil {
 			s.t.Fatal(err)
 		}
-		for end := s.now.Add(d); s.now.Before(end); s.settle() {
-			if s.now = s.now.Add(time.Second); command == "jump" {
-				s.now = end
-			}
+		if command == "jump" {
+			s.now = s.now.Add(d)
+			s.settle()
+		}
+		for second := 1; command == "watch" && second <= int(d/time.Second); second++ {
+			s.pass(second)
 		}
 	case "back-up":
 		s.commit()

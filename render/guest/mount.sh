@@ -30,7 +30,9 @@ volume_is_mounted() {
 		missing="$point is not mounted, and held this member's data; mount that volume, or an empty one if it is lost"
 		[ "$point" = / ] || mount_points | grep -Fqx "$point" && return
 	elif [ -n "${MUSTER_PERSISTENT_DATA:-}" ]; then
-		missing="the spec has persistent_data, and $MUSTER_DATA_DIR is on no volume of its own; mount one"
+		missing="the spec has persistent_data, and $MUSTER_DATA_DIR is on no volume of its own; mount one within 5 minutes"
+		# Nothing shows that a volume is to come, and a machine that has none must still start.
+		[ "${waited:-0}" -lt 300 ] || save "$state/mount" /
 		point=$(mount_of "$MUSTER_DATA_DIR")
 		[ "$point" != / ] && [ "$point" != "$(mount_of "$state")" ] && return
 	else
