@@ -389,7 +389,7 @@ type Examination struct {
 
 // Finding defines model for Finding.
 type Finding struct {
-	// Check What was checked. docs/monitoring.md lists the checks.
+	// Check What was checked. docs/safety.md lists those of a cluster
 	Check  string `json:"check"`
 	Detail string `json:"detail"`
 	Member string `json:"member,omitempty,omitzero"`

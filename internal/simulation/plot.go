@@ -21,7 +21,7 @@ type plot struct {
 }
 
 func (w *world) choosePlot() (p plot) {
-	if w.chance(50) {
+	if w.chance(65) {
 		return p
 	}
 	raft, etcd := w.shape.kind != spec.Group, w.shape.kind == spec.Etcd
