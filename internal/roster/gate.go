@@ -191,6 +191,9 @@ func (r *Roster) mayBeListed(q *Request, own *seat) bool {
 		return true // by another cluster, whose volume it was given
 	}
 	if s := r.byAddress[q.Address]; s != nil && s.memberAt(q.Address) {
+		if own != nil {
+			return !r.dead(s) || !r.sight.probes[q.Address].Closed // two members may have swapped addresses
+		}
 		// Unless that member is known to be another machine, and the sender's data that of one which was removed.
 		left := r.formers.byDisk[q.Disk]
 		return s.Member.Disk == "" || r.spec.PersistentData || left == nil || left.MemberID == ""

@@ -18,6 +18,8 @@ type silence struct {
 	// blind is set while no member may be taken for dead.
 	blind          bool
 	quiet, members int
+	// calling are those of the quiet that fail their check, and check in all the same.
+	calling int
 
 	// All in uptime.
 	lastCall   time.Duration // of any instance
@@ -27,7 +29,7 @@ type silence struct {
 
 // watchGroup is Step for a group, whose membership is the roster itself and needs no quorum.
 func (r *Roster) watchGroup(probes map[netip.Addr]Probe, elapsed time.Duration, now time.Time) {
-	r.silence.quiet, r.silence.members = 0, 0
+	r.silence.quiet, r.silence.calling, r.silence.members = 0, 0, 0
 	for _, s := range r.seats {
 		if s.Member != nil {
 			r.watchGroupMember(s, probes, elapsed, now)
@@ -62,23 +64,27 @@ func (r *Roster) watchGroupMember(s *seat, probes map[netip.Addr]Probe, elapsed 
 	if s.watch.probed = probed; probe.Serves {
 		r.noteHealthy(s, now)
 	}
-	if s.Member.Started {
-		if r.silence.members++; quiet {
-			r.silence.quiet++
-		}
+	if !s.Member.Started {
+		return
+	}
+	if r.silence.members++; quiet {
+		r.silence.quiet++
+	}
+	if quiet && r.spec.Probed() && r.recent(s.watch.contact, now) {
+		r.silence.calling++
 	}
 }
 
 // judgeSilence takes muster for blind while most members are quiet, and for checkinLife after, in which the rest can be heard.
-// Most may truly have died, though. That is believed once other instances have reached muster for massSilence.
+// Most may truly have died, though. That is believed once other instances have reached muster for massSilence, and they have not.
 func (r *Roster) judgeSilence(elapsed time.Duration, now time.Time) {
 	s, uptime, patience := &r.silence, r.uptime.at(now), massSilence
-	mostAreQuiet := s.quiet > s.members/2
+	mostAreQuiet := s.quiet > s.members/2 && s.members-s.quiet < r.spec.Size // or the group has shrunk
 	if s.members == 1 {
 		// One member is no crowd. It needs only the time to check in, once instances reach muster again.
 		mostAreQuiet, patience = mostAreQuiet && !r.spec.Probed(), checkinLife
 	}
-	if !mostAreQuiet || uptime-s.lastCall >= lateCheckin {
+	if !mostAreQuiet || uptime-s.lastCall >= lateCheckin || s.calling > s.members/2 {
 		s.reachedFor = 0
 	}
 	if mostAreQuiet {

@@ -53,7 +53,7 @@ func (r *Roster) order(t tally, beside *seat) string {
 			return fmt.Sprintf("the call %q on %s had no answer, and for about a minute may still be applied", s.Member.Doubt, s.Name)
 		case !e.serving:
 		case s.Lease != nil:
-			return fmt.Sprintf("%s has a %s lease, and counts as down until that is released", s.Name, s.Lease.Reason)
+			return fmt.Sprintf("%s has a %s lease, and counts as down until that is released with `muster lease %[3]s %[1]s --release`", s.Name, s.Lease.Reason, r.spec.Name)
 		case e.stopping:
 			return s.Name + " was told to join again from another address"
 		case e.leaving:
@@ -117,7 +117,7 @@ func (r *Roster) wrongMinor(joiner string) *Refusal {
 }
 
 func (r *Roster) unreached(address netip.Addr) *Refusal {
-	return notYet("muster cannot reach %s, so it cannot tell what runs there", netip.AddrPortFrom(address, r.spec.Ports.Client))
+	return notYet("muster cannot reach %s on the daemon's ports, so it cannot tell what runs there", address)
 }
 
 func (r *Roster) stillAlive(names []string) *Refusal {
@@ -127,7 +127,7 @@ func (r *Roster) stillAlive(names []string) *Refusal {
 // outOfReach is final once one of them has checked in again, and until then a wait: they may just have been destroyed.
 func (r *Roster) outOfReach(found signs) *Refusal {
 	if len(found.calling) > 0 {
-		return refuse(MembersAlive, "members of %s still check in, and muster cannot reach them, so they may be working: %s; let muster reach them, destroy them, or use --force",
+		return refuse(MembersAlive, "members of %s still check in, and muster cannot reach their daemons, which may be working behind a firewall: %s; let muster reach them or power them off, or if you know that they are down use --force",
 			r.spec.Name, some(slices.Concat(found.calling, found.fading)))
 	}
 	return notYet("muster cannot reach %s, and waits up to %s to hear whether they still check in", some(found.fading), checkinLife)

@@ -113,7 +113,7 @@ func (r *Roster) reclaimGroupSeat(who instance, claim Claim, now time.Time) {
 		return
 	}
 	switch {
-	case s == nil && len(r.seats) >= r.spec.MaxSize:
+	case s == nil && len(r.seats) >= r.spec.MaxSize && !r.head.Regathering: // until then, max_size may be out of date too
 		return
 	case s == nil:
 		s = &seat{Index: claim.Index}

@@ -251,6 +251,12 @@ func (r *Roster) addStrays(found *signs, since Mark, now time.Time) {
 			r.addInstance(found, address, l.heard, since)
 		}
 	}
+	for _, address := range r.unknownTokens.addresses() {
+		switch {
+		case r.awaitsUnknownTokens():
+			found.addUnreached("the instance at "+address.String()+", whose boot token is not known", r.unknownTokens.senders[address].contact, since)
+		}
+	}
 	switch {
 	case r.strays.unprobed != nil && r.recent(*r.strays.unprobed, now):
 		found.addUnreached(r.unprobedName(), *r.strays.unprobed, since)

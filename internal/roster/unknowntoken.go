@@ -36,6 +36,10 @@ func (u *unknownTokens) addresses() []netip.Addr {
 	return slices.SortedFunc(maps.Keys(u.senders), netip.Addr.Compare)
 }
 
+func (u *unknownTokens) haveDaemon() bool {
+	return slices.ContainsFunc(u.addresses(), func(a netip.Addr) bool { return u.senders[a].daemon })
+}
+
 // NoteUnknownToken takes the source of a check-in that was refused for its boot token.
 func (r *Roster) NoteUnknownToken(source netip.Addr, now time.Time) {
 	s, known := r.unknownTokens.senders[source]
@@ -80,7 +84,10 @@ func (r *Roster) SawSenders(probes map[netip.Addr]Probe) {
 	}
 }
 
-func (r *Roster) awaitsUnknownTokens() bool { return r.head.UnknownTokens && !r.founded() }
+// awaitsUnknownTokens is false in a restore, which has been through the gate.
+func (r *Roster) awaitsUnknownTokens() bool {
+	return r.head.UnknownTokens && !r.founded() && r.Restoring() == nil
+}
 
 // unknownTokenObstacle is asked once the founders are all there.
 func (r *Roster) unknownTokenObstacle(now time.Time) *Refusal {
@@ -94,7 +101,7 @@ func (r *Roster) unknownTokenObstacle(now time.Time) *Refusal {
 	if len(u.senders) == 0 {
 		return notYet("founding waits %s more, in case instances still check in with a boot token that muster does not know", r.remaining(checkinLife, 0, now))
 	}
-	if slices.ContainsFunc(u.addresses(), func(a netip.Addr) bool { return u.senders[a].daemon }) {
+	if u.haveDaemon() {
 		return notYet("founding waits: %s, and a daemon runs there; %s", r.unknownTokenDetail(), r.unknownTokenMend())
 	}
 	if left := r.remaining(unknownTokenWait, u.waiting.at, now); left > 0 {
@@ -109,7 +116,8 @@ func (r *Roster) unknownTokenDetail() string {
 
 func (r *Roster) unknownTokenMend() string {
 	mend := "if they are members, give the cluster the token in their user_data with `muster boot-token rotate " + r.spec.Name + " --stdin`; if not, destroy them"
-	if r.awaitsUnknownTokens() {
+	// A reset would turn away a cluster that is about to be adopted, and is not needed for a wait that ends by itself.
+	if r.awaitsUnknownTokens() && r.unknownTokens.haveDaemon() && r.head.Hold == nil && len(r.spec.Adopt) == 0 {
 		mend += ", or run `muster reset " + r.spec.Name + " --force` to found in spite of them"
 	}
 	return mend

@@ -112,14 +112,21 @@ func (w *world) whyRefuse(p *process, command ending, force bool) string {
 				continue
 			}
 			last := p.view.checkIns[sender{m.disk, m.address}]
-			heard := m.checksIn(p) && w.now.Sub(last) < 20*time.Second && last.After(w.ledger.head.Declared)
+			heard := m.checksIn() && w.now.Sub(last) < 20*time.Second && last.After(w.ledger.head.Declared)
+			if !m.hasToken(p) {
+				// muster does not probe it, and only a restore would make a second cluster beside it.
+				if heard && seeking && command == restoring && !formation.IgnoresUnknownTokens {
+					calling++
+				}
+				continue
+			}
 			known := (own && w.ledger.seatAt(m.address) != nil) || (seeking && w.shape.adopt && m.address == adoptAddress && w.ledger.head.AdoptUsed == nil) || ((own || seeking) && heard)
 			if known && m.reachable() {
 				if reached++; r.follows(member) {
 					serving++
 				}
 			}
-			if heard || (listening && m.checksIn(p)) {
+			if heard || (listening && m.checksIn()) {
 				calling++
 			}
 		}

@@ -152,9 +152,9 @@ func (m *machine) hasToken(p *process) bool {
 	return m.token == inForce.BootToken || inForce.AcceptsBootToken(m.token) != ""
 }
 
-// checksIn reports whether the process will hear from it within 15 s, as from a member with data.
-func (m *machine) checksIn(p *process) bool {
-	return m.configured && m.marked && m.formation != "" && m.order == nil && !m.w.inOutage() && m.hasToken(p)
+// checksIn reports whether it will do so within 15 s, as a member with data.
+func (m *machine) checksIn() bool {
+	return m.configured && m.marked && m.formation != "" && m.order == nil && !m.w.inOutage()
 }
 
 // send is world.send for a boot route.
@@ -255,6 +255,7 @@ func (m *machine) checkIn() {
 		if c == nil || !m.hasToken(p) {
 			w.reach(unknownToken)
 			p.steward.NoteUnknownToken(clusterName, q.Source)
+			p.view.checkIns[sender{q.Disk, q.Address}] = w.now
 			m.noteStray(p)
 			return
 		}
