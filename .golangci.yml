@@ -35,6 +35,9 @@ linters:
       # The dashboard does the same with read.
       - path: ^(cmd/muster|web)/
         linters: [bodyclose]
+      # Each condition of the gate is a case, which is how `make mutants` finds it.
+      - path: ^internal/roster/(gate|tally)\.go
+        text: singleCaseSwitch
 
 formatters:
   enable:

@@ -197,7 +197,7 @@ func (r *Roster) watchCluster(addresses []netip.Addr, probes map[netip.Addr]Prob
 		if seated && probe.Complaint != "" {
 			r.sight.complaint = fmt.Sprintf(" [%s: %s]", s.Name, probe.Complaint)
 		}
-		if !r.isOurs(probe) && !(seated && r.vouches(s)) {
+		if ours := r.isOurs(probe) || (seated && r.vouches(s)); !ours {
 			continue
 		}
 		if probe.Serves && probe.Members != nil {
