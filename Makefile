@@ -10,7 +10,7 @@ UNPATCHED_ETCD := $(BIN)/etcd-3.5
 LINT := $(BIN)/golangci-lint
 GENERATE := $(BIN)/oapi-codegen
 
-# The release that the upgrade tests start from. internal/testenv looks for its program under this name.
+# The release that the upgrade tests start from. internal/dev/testenv looks for its program under this name.
 RELEASED := daf3a82
 
 .PHONY: build dist demo test chaos bench soak mutants lint generate validate-examples
@@ -24,7 +24,7 @@ dist:
 
 # With DEMO_FLAGS=-stay it keeps running at the end, for a look at the dashboard.
 demo: build $(ETCD)
-	go build -o bin/demo ./internal/demo
+	go build -o bin/demo ./internal/dev/demo
 	@bin/demo -muster bin/muster -etcd $(ETCD) $(DEMO_FLAGS)
 
 # The end-to-end tests run on their own: they need both cores of a small machine.
@@ -38,14 +38,14 @@ chaos: $(ETCD) system-packages
 	CI=true go test -count=1 -timeout 60m -v -run TestChaos ./e2e/chaos -replacements=100 $(CHAOS_FLAGS)
 
 bench: build $(ETCD)
-	CGO_ENABLED=0 go build -o bin/ ./internal/bench/...
+	CGO_ENABLED=0 go build -o bin/ ./internal/dev/bench/...
 	@bin/bench -etcd $(ETCD) $(BENCH_FLAGS)
 
 soak:
-	go test -count=1 -timeout 0 -v -run Schedules ./internal/simulation -schedules 1000000
+	go test -count=1 -timeout 0 -v -run Schedules ./internal/dev/simulation -schedules 1000000
 
 mutants:
-	@go run ./internal/simulation/mutate $(MUTANTS)
+	@go run ./internal/dev/simulation/mutate $(MUTANTS)
 
 lint: $(LINT) $(GENERATE)
 	go vet -tags awsprovider ./...

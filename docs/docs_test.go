@@ -19,8 +19,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/spec"
-	"github.com/muster-boot/muster/internal/testenv"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/muster-boot/muster/internal/cloudconfig"
+	"github.com/muster-boot/muster/internal/template/cloudconfig"
 )
 
 // holdCommand keeps a unit from starting until setup has run. An image's enabled unit is already queued when

@@ -5,26 +5,26 @@ import (
 
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
-	"github.com/muster-boot/muster/internal/templates"
+	"github.com/muster-boot/muster/internal/template"
 )
 
 // CloudConfig returns the cloud-config of a seated instance. Its last line is #end, by which the loader knows that it is whole.
 func CloudConfig(o Origin, s *spec.Spec, f roster.Facts) ([]byte, error) {
-	return instanceConfig(o, s, f, templates.CloudConfig)
+	return instanceConfig(o, s, f, template.CloudConfig)
 }
 
 // Ignition returns the Ignition config of a seated instance.
 func Ignition(o Origin, s *spec.Spec, f roster.Facts) ([]byte, error) {
-	return instanceConfig(o, s, f, templates.Ignition)
+	return instanceConfig(o, s, f, template.Ignition)
 }
 
-func instanceConfig(o Origin, s *spec.Spec, f roster.Facts, format templates.Format) ([]byte, error) {
+func instanceConfig(o Origin, s *spec.Spec, f roster.Facts, format template.Format) ([]byte, error) {
 	if err := spec.CheckBootToken(s.BootToken); err != nil {
 		return nil, fmt.Errorf("boot_token %w", err)
 	}
-	var user templates.Parts
-	if len(s.Templates) > 0 || format == templates.Ignition {
-		set, err := templates.Of(s)
+	var user template.Parts
+	if len(s.Templates) > 0 || format == template.Ignition {
+		set, err := template.Of(s)
 		if err != nil {
 			return nil, err
 		}
@@ -35,7 +35,7 @@ func instanceConfig(o Origin, s *spec.Spec, f roster.Facts, format templates.For
 	return assemble(o, s, f, format, user)
 }
 
-func assemble(o Origin, s *spec.Spec, f roster.Facts, format templates.Format, user templates.Parts) ([]byte, error) {
+func assemble(o Origin, s *spec.Spec, f roster.Facts, format template.Format, user template.Parts) ([]byte, error) {
 	if err := CheckURL(o.URL); err != nil {
 		return nil, fmt.Errorf("the service's URL %w", err)
 	}
@@ -50,10 +50,10 @@ func assemble(o Origin, s *spec.Spec, f roster.Facts, format templates.Format, u
 	head.files = append(certificates, head.files...)
 	if s.Guarded() {
 		for _, name := range user.GuardedUnits(kinds[s.Kind].daemon) {
-			head.files = append(head.files, file{"/etc/systemd/system/" + name + ".d/" + templates.GuardDropin, 0o644, guardDropin})
+			head.files = append(head.files, file{"/etc/systemd/system/" + name + ".d/" + template.GuardDropin, 0o644, guardDropin})
 		}
 	}
-	if format == templates.Ignition {
+	if format == template.Ignition {
 		return mergeIgnition(head, tail, user)
 	}
 	return mergeCloudConfig(head, tail, user.CloudConfig)
@@ -67,14 +67,14 @@ func Vet(s *spec.Spec, f roster.Facts) error {
 	if len(s.Templates) == 0 {
 		return nil
 	}
-	set, err := templates.Of(s)
+	set, err := template.Of(s)
 	if err != nil {
 		return err
 	}
 	for _, format := range set.Formats() {
 		user, err := set.Prepare(format, f)
 		// Cloud-configs that each have passed can fail to merge only by their size.
-		if err == nil && (format == templates.Ignition || !user.Small) {
+		if err == nil && (format == template.Ignition || !user.Small) {
 			_, err = assemble(anywhere, s, f, format, user)
 		}
 		if err != nil {

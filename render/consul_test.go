@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/internal/roster"
-	"github.com/muster-boot/muster/internal/templates"
+	"github.com/muster-boot/muster/internal/template"
 )
 
 const (
@@ -67,7 +67,7 @@ func TestConsulConfigHasNoBootstrapExpectAndItsPreviewNoSecret(t *testing.T) {
 	holds(t, string(config), gossipKey, token, "echo 3 10.0.0.6:8301 "+strings.ToUpper(gossipKey))
 	lacks(t, string(config), `"bootstrap_expect": 3`)
 
-	preview, _, err := Preview(origin, s, nil, f, templates.CloudConfig)
+	preview, _, err := Preview(origin, s, nil, f, template.CloudConfig)
 	equal(t, "the preview's error", err, nil)
 	holds(t, string(preview), "echo 3 10.0.0.6:8301 (SECRET) (SECRET)")
 	lacks(t, string(preview), gossipKey)

@@ -6,9 +6,9 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/muster-boot/muster/internal/hcltemplate"
-	"github.com/muster-boot/muster/internal/ignition"
-	"github.com/muster-boot/muster/internal/templates"
+	"github.com/muster-boot/muster/internal/template"
+	"github.com/muster-boot/muster/internal/template/hcltemplate"
+	"github.com/muster-boot/muster/internal/template/ignition"
 )
 
 var (
@@ -35,7 +35,7 @@ func IgnitionStub(o Origin, cluster, bootToken string) []byte {
 }
 
 // mergeIgnition leaves to a unit what cloud-init would run, since Ignition runs nothing: the user's scripts, then the tail.
-func mergeIgnition(head, tail part, user templates.Parts) ([]byte, error) {
+func mergeIgnition(head, tail part, user template.Parts) ([]byte, error) {
 	var (
 		files    []ignition.File
 		units    []ignition.Unit

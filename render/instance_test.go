@@ -15,8 +15,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/spec"
-	"github.com/muster-boot/muster/internal/testenv"
 )
 
 // config is a cloud-config as cloud-init reads it.

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/spec"
-	"github.com/muster-boot/muster/internal/testenv"
 )
 
 const instanceDir = "/var/lib/cloud/instances/i-1/"

@@ -6,15 +6,15 @@ import (
 
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
-	"github.com/muster-boot/muster/internal/templates"
+	"github.com/muster-boot/muster/internal/template"
 )
 
 const bootTokenMask = "BOOT_TOKEN"
 
 // Preview returns an instance's config for a person to read, with the boot token and the secrets masked, and notes on
 // what it leaves out. A secret that has another value in before, which may be nil, is masked as changed.
-func Preview(o Origin, s, before *spec.Spec, f roster.Facts, format templates.Format) (text []byte, notes []string, err error) {
-	set, err := templates.Of(s)
+func Preview(o Origin, s, before *spec.Spec, f roster.Facts, format template.Format) (text []byte, notes []string, err error) {
+	set, err := template.Of(s)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -34,7 +34,7 @@ func Preview(o Origin, s, before *spec.Spec, f roster.Facts, format templates.Fo
 	for _, name := range user.Hidden {
 		note := "template " + name + " is left out of this preview, because it renders only with the real secrets"
 		notes = append(notes, note)
-		if format == templates.CloudConfig {
+		if format == template.CloudConfig {
 			text = slices.Insert(text, bytes.IndexByte(text, '\n')+1, []byte("# "+note+"\n")...)
 		}
 	}

@@ -16,11 +16,11 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
-	"github.com/muster-boot/muster/internal/machine"
+	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/snapshot"
 	"github.com/muster-boot/muster/internal/spec"
-	"github.com/muster-boot/muster/internal/testenv"
 )
 
 // soleFounder is on loopback, so that a real etcd can start from its answer.

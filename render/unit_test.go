@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/internal/roster"
-	"github.com/muster-boot/muster/internal/templates"
+	"github.com/muster-boot/muster/internal/template"
 )
 
 func TestTemplatesCannotDropTheGuard(t *testing.T) {
@@ -62,7 +62,7 @@ func TestTemplatesCannotDropTheGuard(t *testing.T) {
 			for name := range strings.FieldsSeq(c.units) {
 				holds(t, string(config), etc+name+".service.d/~muster-guard.conf")
 			}
-			warnings, err := templates.Check(s, templates.Samples(s), nil)
+			warnings, err := template.Check(s, template.Samples(s), nil)
 			equal(t, "error", err, nil)
 			equal(t, fmt.Sprint("it warns ", warnings), len(warnings) > 0, c.warning != "")
 			holds(t, fmt.Sprint(warnings), c.warning)

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestBootTokenAloneGivesNothingOfAMembers(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"sync"
 
 	"github.com/muster-boot/muster/internal/steward"
-	"github.com/muster-boot/muster/internal/templates"
+	"github.com/muster-boot/muster/internal/template"
 	"github.com/muster-boot/muster/render"
 )
 
@@ -27,27 +27,27 @@ type seatKey struct {
 type keptConfig struct {
 	answer steward.Answer
 	origin render.Origin
-	format templates.Format
+	format template.Format
 	config []byte
 }
 
 func keyOf(answer *steward.Answer) seatKey { return seatKey{answer.Spec.Name, answer.Facts.Index} }
 
-func (k *keptConfigs) find(answer *steward.Answer, origin render.Origin, format templates.Format) []byte {
+func (k *keptConfigs) find(answer *steward.Answer, origin render.Origin, format template.Format) []byte {
 	k.mu.RLock()
 	kept := k.bySeat[keyOf(answer)]
 	k.mu.RUnlock()
 	if kept == nil || kept.answer.Spec != answer.Spec || kept.origin != origin || kept.format != format {
 		return nil
 	}
-	if set, err := templates.Of(answer.Spec); err != nil || !set.RendersAlike(&kept.answer.Facts, &answer.Facts) {
+	if set, err := template.Of(answer.Spec); err != nil || !set.RendersAlike(&kept.answer.Facts, &answer.Facts) {
 		return nil
 	}
 	return kept.config
 }
 
 func (k *keptConfigs) keep(kept *keptConfig) {
-	if !kept.answer.Again || kept.answer.Spec.Traits().Raft {
+	if !kept.answer.Again || kept.answer.Spec.Traits().Raft() {
 		return
 	}
 	kept.config = append([]byte(nil), kept.config...) // without the room that it was rendered in

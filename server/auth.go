@@ -8,7 +8,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/muster-boot/muster/internal/access"
+	"github.com/muster-boot/muster/internal/auth/access"
 	"github.com/muster-boot/muster/internal/steward"
 )
 

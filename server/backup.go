@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/muster-boot/muster/internal/auth/seal"
 	"github.com/muster-boot/muster/internal/backup"
-	"github.com/muster-boot/muster/internal/seal"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/store"
 )

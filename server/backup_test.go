@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/muster-boot/muster/internal/storetest"
+	"github.com/muster-boot/muster/internal/dev/storetest"
 )
 
 func withKey(c *Config) { c.Key, c.URL = sharedKey, "https://muster.internal" }

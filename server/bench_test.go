@@ -24,7 +24,7 @@ func (d *discard) Write(body []byte) (int, error) { return len(body), nil }
 
 // benchmarkBoots is for profiles of the handlers alone. `make bench` gives the figures.
 func benchmarkBoots(b *testing.B, instances int) {
-	template, err := os.ReadFile("../internal/bench/template.yaml.tftpl")
+	template, err := os.ReadFile("../internal/dev/bench/template.yaml.tftpl")
 	if err != nil {
 		b.Fatal(err)
 	}

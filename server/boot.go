@@ -6,7 +6,7 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"github.com/muster-boot/muster/internal/identity"
+	"github.com/muster-boot/muster/internal/auth/identity"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/render"

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/roster"
-	"github.com/muster-boot/muster/internal/testenv"
 )
 
 const formType = "Content-Type: application/x-www-form-urlencoded"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/muster-boot/muster/internal/pki"
+	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/roster"
 )
 
@@ -99,7 +99,7 @@ func (m *readings) addCertificates(s roster.Status) {
 }
 
 func (m *readings) addSnapshots(s roster.Status) {
-	if !s.Spec.Traits().Raft {
+	if !s.Spec.Traits().Raft() {
 		return
 	}
 	m.add(snapshotGauge, float64(max(s.LastSnapshot.Unix(), 0)), s.Spec.Name)

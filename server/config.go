@@ -7,7 +7,7 @@ import (
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
-	"github.com/muster-boot/muster/internal/templates"
+	"github.com/muster-boot/muster/internal/template"
 	"github.com/muster-boot/muster/render"
 )
 
@@ -29,16 +29,16 @@ func bootError(route string, err error) error {
 }
 
 func (b *boot) cloudConfig() error {
-	return b.config(templates.CloudConfig, render.CloudConfig, "text/plain; charset=utf-8")
+	return b.config(template.CloudConfig, render.CloudConfig, "text/plain; charset=utf-8")
 }
 
 func (b *boot) ignition() error {
-	return b.config(templates.Ignition, render.Ignition, "application/vnd.coreos.ignition+json")
+	return b.config(template.Ignition, render.Ignition, "application/vnd.coreos.ignition+json")
 }
 
 type builder func(render.Origin, *spec.Spec, roster.Facts) ([]byte, error)
 
-func (b *boot) config(format templates.Format, build builder, contentType string) error {
+func (b *boot) config(format template.Format, build builder, contentType string) error {
 	if err := b.checkFormat(format); err != nil {
 		return err
 	}
@@ -50,8 +50,8 @@ func (b *boot) config(format templates.Format, build builder, contentType string
 }
 
 // checkFormat is asked before a seat is given. The roster vets the templates, but does not know which format is asked for.
-func (b *boot) checkFormat(format templates.Format) error {
-	if set, err := templates.Of(b.cluster.Spec()); err == nil {
+func (b *boot) checkFormat(format template.Format) error {
+	if set, err := template.Of(b.cluster.Spec()); err == nil {
 		if err := set.Serves(format); err != nil {
 			return b.renderFailed(steward.Answer{Facts: roster.Facts{Name: b.Source.String()}}, err)
 		}
@@ -59,7 +59,7 @@ func (b *boot) checkFormat(format templates.Format) error {
 	return nil
 }
 
-func (b *boot) serveConfig(answer *steward.Answer, format templates.Format, build builder, contentType string) (err error) {
+func (b *boot) serveConfig(answer *steward.Answer, format template.Format, build builder, contentType string) (err error) {
 	config := b.kept.find(answer, b.origin, format)
 	if config == nil {
 		if config, err = build(b.origin, answer.Spec, answer.Facts); err != nil {

@@ -8,9 +8,9 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/doctor"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/internal/version"
+	"github.com/muster-boot/muster/server/internal/doctor"
 )
 
 // echoes are the made-up boot tokens that the doctor is sending to the public URL. One that arrives proves that the URL

@@ -17,7 +17,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/muster-boot/muster/internal/pki"
+	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/steward"
 )
 

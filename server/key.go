@@ -9,9 +9,9 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/muster-boot/muster/internal/auth/seal"
 	"github.com/muster-boot/muster/internal/durable"
 	"github.com/muster-boot/muster/internal/saved"
-	"github.com/muster-boot/muster/internal/seal"
 )
 
 // Files in the data folder.

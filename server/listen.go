@@ -14,7 +14,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/muster-boot/muster/internal/seal"
+	"github.com/muster-boot/muster/internal/auth/seal"
 	"github.com/muster-boot/muster/render"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/muster-boot/muster/internal/pki"
+	"github.com/muster-boot/muster/internal/auth/pki"
 )
 
 func TestUnsafeOrContradictoryFlagsAreRefused(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/roster"
-	"github.com/muster-boot/muster/internal/testenv"
 )
 
 func TestCrowdIsAnsweredAsAnyWaiterIs(t *testing.T) {

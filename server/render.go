@@ -4,11 +4,11 @@ import (
 	"net/http"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/preview"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
-	"github.com/muster-boot/muster/internal/templates"
+	"github.com/muster-boot/muster/internal/template"
+	"github.com/muster-boot/muster/internal/template/preview"
 	"github.com/muster-boot/muster/render"
 )
 
@@ -70,7 +70,7 @@ func (h *handlers) renderSpec(w http.ResponseWriter, r *http.Request, params api
 	if err != nil {
 		return err
 	}
-	rendered, err := h.checker.Render(origin, given, preview.Request{Index: params.Index, State: roster.State(params.State), Format: templates.Format(params.Format)})
+	rendered, err := h.checker.Render(origin, given, preview.Request{Index: params.Index, State: roster.State(params.State), Format: template.Format(params.Format)})
 	if err == nil {
 		writeJSON(w, http.StatusOK, "application/json", api.Rendered{
 			Format: api.ConfigFormat(rendered.Format), Config: rendered.Config, Warnings: rendered.Warnings,
@@ -92,7 +92,7 @@ func (h *handlers) GetMemberConfig(w http.ResponseWriter, r *http.Request, name,
 		if err != nil {
 			return err
 		}
-		config, _, err := render.Preview(origin, answer.Spec, nil, answer.Facts, preview.FormatFor(answer.Spec, templates.Format(params.Format)))
+		config, _, err := render.Preview(origin, answer.Spec, nil, answer.Facts, preview.FormatFor(answer.Spec, template.Format(params.Format)))
 		if err != nil {
 			return &fault{http.StatusConflict, "render_failed", "", err.Error()}
 		}

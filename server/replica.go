@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/muster-boot/muster/internal/seal"
+	"github.com/muster-boot/muster/internal/auth/seal"
 	"github.com/muster-boot/muster/store"
 )
 

@@ -17,10 +17,10 @@ import (
 	"testing/iotest"
 	"time"
 
-	"github.com/muster-boot/muster/internal/pki"
-	"github.com/muster-boot/muster/internal/seal"
-	"github.com/muster-boot/muster/internal/storetest"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/auth/pki"
+	"github.com/muster-boot/muster/internal/auth/seal"
+	"github.com/muster-boot/muster/internal/dev/storetest"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/store"
 )
 

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/preview"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
+	"github.com/muster-boot/muster/internal/template/preview"
 )
 
 func (h *handlers) ListRevisions(w http.ResponseWriter, r *http.Request, name string) {

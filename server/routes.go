@@ -8,12 +8,12 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/rs/zerolog"
 
-	"github.com/muster-boot/muster/internal/access"
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/gate"
-	"github.com/muster-boot/muster/internal/preview"
-	"github.com/muster-boot/muster/internal/seal"
+	"github.com/muster-boot/muster/internal/auth/access"
+	"github.com/muster-boot/muster/internal/auth/seal"
 	"github.com/muster-boot/muster/internal/steward"
+	"github.com/muster-boot/muster/internal/template/preview"
+	"github.com/muster-boot/muster/server/internal/connlimit"
 	"github.com/muster-boot/muster/store"
 )
 
@@ -23,7 +23,7 @@ type handlers struct {
 	tokens  *access.Book
 	sealed  *store.Store
 	key     seal.Key
-	gate    *gate.Gate
+	gate    *connlimit.Gate
 	echoes  *echoes
 	origins origins
 	proxies []netip.Prefix

@@ -13,18 +13,18 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/muster-boot/muster/internal/access"
+	"github.com/muster-boot/muster/internal/auth/access"
+	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/driver"
 	"github.com/muster-boot/muster/internal/driver/consul"
 	"github.com/muster-boot/muster/internal/driver/etcd"
 	"github.com/muster-boot/muster/internal/driver/group"
-	"github.com/muster-boot/muster/internal/gate"
-	"github.com/muster-boot/muster/internal/pki"
-	"github.com/muster-boot/muster/internal/preview"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
+	"github.com/muster-boot/muster/internal/template/preview"
 	"github.com/muster-boot/muster/render"
+	"github.com/muster-boot/muster/server/internal/connlimit"
 	"github.com/muster-boot/muster/store"
 )
 
@@ -90,7 +90,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 func (s *Server) open(ctx context.Context) (err error) {
 	config, h := &s.config, s.handlers
 	most := cmp.Or(config.MaxConnections, defaultMaxConnections)
-	h.gate = gate.New(most, min(maxUnproven, most))
+	h.gate = connlimit.New(most, min(maxUnproven, most))
 	if h.checker, err = preview.NewChecker(config.CloudInitSchema); err != nil {
 		return err
 	}

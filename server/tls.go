@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/muster-boot/muster/internal/auth/pki"
+	"github.com/muster-boot/muster/internal/auth/seal"
 	"github.com/muster-boot/muster/internal/durable"
-	"github.com/muster-boot/muster/internal/pki"
 	"github.com/muster-boot/muster/internal/saved"
-	"github.com/muster-boot/muster/internal/seal"
 )
 
 const ownCertificateLifetime = 90 * 24 * time.Hour

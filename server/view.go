@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/muster-boot/muster/internal/access"
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/auth/access"
 	"github.com/muster-boot/muster/internal/roster"
 )
 

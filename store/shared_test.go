@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/muster-boot/muster/internal/storetest"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/storetest"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/store"
 )
 

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/muster-boot/muster/internal/storetest"
+	"github.com/muster-boot/muster/internal/dev/storetest"
 	"github.com/muster-boot/muster/store"
 )
 

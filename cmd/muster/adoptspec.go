@@ -33,7 +33,7 @@ func quotedList(words []string) string {
 // text returns the spec as it is printed, which names files and masks secrets.
 func (a *adoption) text() (string, error) {
 	traits := (&spec.Spec{Kind: spec.Kind(a.kind)}).Traits()
-	if traits == nil || !traits.Raft {
+	if traits == nil || !traits.Raft() {
 		return "", errors.New("--kind must be etcd or consul")
 	}
 	var (

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/muster-boot/muster/cmd/muster/internal/tfplan"
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/tfplan"
 )
 
 func checkPlanCommand() *cobra.Command {

@@ -7,9 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/preview"
 	"github.com/muster-boot/muster/internal/roster"
-	"github.com/muster-boot/muster/internal/templates"
+	"github.com/muster-boot/muster/internal/template"
+	"github.com/muster-boot/muster/internal/template/preview"
 	"github.com/muster-boot/muster/render"
 )
 
@@ -27,7 +27,7 @@ func renderCommand() *cobra.Command {
 	command := clientCommand("render [NAME]", "Print the config that an instance would get, with secrets masked", func(s *session, args []string) error {
 		switch {
 		case file != "" && len(args) == 0:
-			return renderFile(s, file, schema, preview.Request{Index: index, State: roster.State(state.value), Format: templates.Format(format.value)})
+			return renderFile(s, file, schema, preview.Request{Index: index, State: roster.State(state.value), Format: template.Format(format.value)})
 		case member != "" && len(args) == 1:
 			config, err := readAnswer(s.GetMemberConfig(s.ctx, args[0], member, &api.GetMemberConfigParams{Format: api.ConfigFormat(format.value)}))
 			if err != nil {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/muster-boot/muster/cmd/muster/internal/roll"
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/roll"
 )
 
 const rollHelp = `For each member, the leader last: take a lease, run the step, and wait until the seat is healthy.

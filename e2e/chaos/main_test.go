@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestMain(m *testing.M) { rig.MainIsolated(m) }

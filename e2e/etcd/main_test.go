@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
-	"github.com/muster-boot/muster/internal/machine"
+	"github.com/muster-boot/muster/internal/dev/machine"
 )
 
 func TestMain(m *testing.M) { rig.MainAtOnce(m, 4) }

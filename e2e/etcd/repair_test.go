@@ -11,8 +11,8 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/machine"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func awaitConsole(t *testing.T, m *machine.Machine, text string) {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/machine"
-	"github.com/muster-boot/muster/internal/pki"
+	"github.com/muster-boot/muster/internal/auth/pki"
+	"github.com/muster-boot/muster/internal/dev/machine"
 )
 
 // fetch makes a plain HTTPS request to one of a member's ports.

@@ -16,7 +16,7 @@ import (
 	"strings"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/pki"
+	"github.com/muster-boot/muster/internal/auth/pki"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // TestGuestsOfTheLastReleaseOutliveAnUpgrade leaves what the store holds to e2e/safety.

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 type demo struct {
@@ -73,7 +73,7 @@ func (d demo) ends(code int) {
 
 func TestDemo(t *testing.T) {
 	programs := t.TempDir()
-	run(t, checkout, "go", "build", "-o", programs, "./cmd/muster", "./internal/demo")
+	run(t, checkout, "go", "build", "-o", programs, "./cmd/muster", "./internal/dev/demo")
 
 	t.Run("to its end", func(t *testing.T) {
 		d := startDemo(t, programs)

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/muster-boot/muster/internal/machine"
+	"github.com/muster-boot/muster/internal/dev/machine"
 )
 
 func boot(machines ...*machine.Machine) []*machine.Machine {

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
-	"github.com/muster-boot/muster/internal/machine"
-	"github.com/muster-boot/muster/internal/storetest"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/storetest"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestMain(m *testing.M) { rig.Main(m) }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // TestStoreOfTheLastReleaseOpensWhole leaves the last release's guest scripts to e2e/guest.

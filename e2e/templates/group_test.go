@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/muster-boot/muster/internal/machine"
+	"github.com/muster-boot/muster/internal/dev/machine"
 )
 
 const k3sConfig = "/etc/rancher/k3s/config.yaml"

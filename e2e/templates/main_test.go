@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
-	"github.com/muster-boot/muster/internal/machine"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const examples = "../../deploy/examples"

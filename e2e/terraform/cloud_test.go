@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
-	"github.com/muster-boot/muster/internal/machine"
+	"github.com/muster-boot/muster/internal/dev/machine"
 )
 
 // unbootable is an image whose instances stay off until the test boots them.

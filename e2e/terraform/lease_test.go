@@ -15,7 +15,7 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func refused(s *rig.Service, reason string, input string, args ...string) {

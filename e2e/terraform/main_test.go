@@ -15,8 +15,8 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/machine"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestMain(m *testing.M) { rig.MainAtOnce(m, 3) }

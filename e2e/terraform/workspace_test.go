@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const deploy = "../../deploy/terraform"

@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/muster-boot/muster/internal/pki"
+	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/spec"
 )
 

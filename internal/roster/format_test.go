@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // TestStoredFieldsAreKept reads and writes again each line of testdata/records.txt, which has every field that was ever stored.

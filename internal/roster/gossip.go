@@ -33,7 +33,7 @@ type Node struct {
 	BootstrapExpect int `json:"bootstrap_expect,omitempty"`
 }
 
-func (r *Roster) gossips() bool { return r.spec.Traits().Gossip }
+func (r *Roster) gossips() bool { return r.spec.Traits().Gossip() }
 
 // newGossipKey owes nothing to the formation's token, which previews show.
 func (r *Roster) newGossipKey() string {

@@ -52,7 +52,7 @@ func (m *model) at(url string) int {
 }
 
 func (m *model) start(s *spec.Spec, address netip.Addr) {
-	if s.Traits().Gossip {
+	if s.Traits().Gossip() {
 		m.startServer(s, address)
 		return
 	}
@@ -91,9 +91,9 @@ func (m *model) probe(look roster.Look) map[netip.Addr]roster.Probe {
 		var probe roster.Probe
 		switch at := m.find(id); {
 		case m.hidden[address]:
-		case !look.Spec.Traits().Raft:
+		case !look.Spec.Traits().Raft():
 			probe = roster.Probe{Answers: running, Serves: running}
-		case running && at < 0 && look.Spec.Traits().Gossip:
+		case running && at < 0 && look.Spec.Traits().Gossip():
 			probe = roster.Probe{Answers: true, MemberID: id}
 		case running && m.complaint != "":
 			probe.Complaint = m.complaint

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/muster-boot/muster/internal/pki"
+	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
@@ -143,7 +143,7 @@ func (r *Roster) Spec() *spec.Spec { return r.spec }
 // Revision counts the applies that changed the spec.
 func (r *Roster) Revision() int { return r.head.Revision }
 
-func (r *Roster) raft() bool { return r.spec.Traits().Raft }
+func (r *Roster) raft() bool { return r.spec.Traits().Raft() }
 
 func (r *Roster) founded() bool { return r.head.Formation.Token != "" }
 

@@ -94,7 +94,7 @@ func (s *Spec) completeSizes() *Error {
 }
 
 func (s *Spec) completeDaemon() *Error {
-	if !s.Traits().Raft {
+	if !s.Traits().Raft() {
 		return s.completeGroup()
 	}
 	s.Service = cmp.Or(s.Service, ServiceBuiltin)
@@ -178,10 +178,10 @@ func (s *Spec) checkSettings() *Error {
 // Warnings lists what is allowed but probably unwise.
 func (s *Spec) Warnings() []string {
 	warnings := slices.Clone(s.notes)
-	if s.Traits().Raft && s.Size%2 == 0 {
+	if s.Traits().Raft() && s.Size%2 == 0 {
 		warnings = append(warnings, fmt.Sprintf("size: %d members survive no more failures than %d", s.Size, s.Size-1))
 	}
-	if s.Traits().Raft && s.Service == ServiceNone {
+	if s.Traits().Raft() && s.Service == ServiceNone {
 		warnings = append(warnings, "service: none has no start guard, so a founder that loses its data can replay `new` and found a second cluster")
 	}
 	if s.ReplaceAfter < Duration(30*time.Second) {

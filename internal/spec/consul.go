@@ -25,8 +25,7 @@ var (
 )
 
 var consulTraits = &Traits{
-	Raft:           true,
-	Gossip:         true,
+	Membership:     JoinsByItself,
 	RestoresLive:   true,
 	NestedSettings: true,
 	MaxSize:        100,
@@ -62,7 +61,7 @@ func (s *Spec) GossipAddress(address netip.Addr) string {
 }
 
 func (s *Spec) completeGossip() *Error {
-	if !s.Traits().Gossip {
+	if !s.Traits().Gossip() {
 		return nil
 	}
 	s.Datacenter = cmp.Or(s.Datacenter, "dc1")

@@ -10,12 +10,27 @@ const (
 	Group  Kind = "group"
 )
 
+// Membership is one of the three ways in which members come and go.
+type Membership int
+
+const (
+	// KeptByMuster is for a fleet with no member list of its own, and no quorum.
+	KeptByMuster Membership = iota
+	// AddedByMuster is for a Raft cluster to which muster adds a learner, and promotes it.
+	AddedByMuster
+	// JoinsByItself is for a Raft cluster that takes in any server that gossips with it, promotes it, and has no ID.
+	JoinsByItself
+)
+
+// Raft reports whether the members keep a list of their own, which changes one step at a time under quorum.
+func (t *Traits) Raft() bool { return t.Membership != KeptByMuster }
+
+// Gossip reports whether the members find each other by gossip.
+func (t *Traits) Gossip() bool { return t.Membership == JoinsByItself }
+
 // Traits is what differs between kinds, as data.
 type Traits struct {
-	// Raft is set where the members keep a membership of their own, which changes one step at a time under quorum.
-	Raft bool
-	// Gossip is set where a newcomer joins by itself and is promoted by the cluster, which has no ID.
-	Gossip bool
+	Membership Membership
 	// NestedSettings is set where `settings` are JSON values, and not the text of flags.
 	NestedSettings bool
 	MaxSize        int
@@ -43,7 +58,7 @@ type Upgrade struct{ From, To string }
 
 var traits = map[Kind]*Traits{
 	Etcd: {
-		Raft:          true,
+		Membership:    AddedByMuster,
 		MaxSize:       100,
 		Foreign:       []string{"check", "max_unavailable", "datacenter", "ports.gossip", "auth.token"},
 		RemoveCommand: "etcdctl member remove",

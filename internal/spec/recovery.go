@@ -111,7 +111,7 @@ func (s *Spec) readAdopt(v value) {
 
 func (s *Spec) checkAdopt() *Error {
 	for _, e := range s.Adopt {
-		if s.Traits().Gossip && e.Port != 0 && e.Port != s.Ports.Client {
+		if s.Traits().Gossip() && e.Port != 0 && e.Port != s.Ports.Client {
 			return fault("adopt", "kind %s does not list its members' client ports, so all must use ports.client, which is %d", s.Kind, s.Ports.Client)
 		}
 		if e.Name == "" && !s.MayDial(e.Address) {

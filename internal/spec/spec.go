@@ -59,10 +59,10 @@ type Check struct {
 }
 
 // Probed reports whether muster learns the members' health by calling them.
-func (s *Spec) Probed() bool { return s.Traits().Raft || s.Check != Check{} }
+func (s *Spec) Probed() bool { return s.Traits().Raft() || s.Check != Check{} }
 
 // Guarded reports whether a start guard asks /start before the daemon runs.
-func (s *Spec) Guarded() bool { return s.Traits().Raft && s.Service != ServiceNone }
+func (s *Spec) Guarded() bool { return s.Traits().Raft() && s.Service != ServiceNone }
 
 // FixedFieldChanged names the first field that differs in next and that running members depend on, or returns "".
 func (s *Spec) FixedFieldChanged(next *Spec) string {

@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/muster-boot/muster/internal/pki"
+	"github.com/muster-boot/muster/internal/auth/pki"
 )
 
 // The values of `tls`.
@@ -165,7 +165,7 @@ func (s *Spec) readAuth(v value) {
 
 func (s *Spec) completeTLS() *Error {
 	c := &s.Certificates
-	if s.Traits().Raft {
+	if s.Traits().Raft() {
 		s.TLS = cmp.Or(s.TLS, TLSManaged)
 	}
 	switch s.TLS {
@@ -190,7 +190,7 @@ func (s *Spec) completeTLS() *Error {
 		if c.Paths.CA == "" || c.Paths.Cert == "" || c.Paths.Key == "" || (c.Paths.PeerCert == "") != (c.Paths.PeerKey == "") {
 			return fault("certificates.paths", "must give the ca, cert and key that the templates put on each member, and both or neither of peer_cert and peer_key")
 		}
-		if s.Traits().Gossip && c.Paths.PeerCert != "" && (c.Paths.PeerCert != c.Paths.Cert || c.Paths.PeerKey != c.Paths.Key) {
+		if s.Traits().Gossip() && c.Paths.PeerCert != "" && (c.Paths.PeerCert != c.Paths.Cert || c.Paths.PeerKey != c.Paths.Key) {
 			return fault("certificates.paths", "kind %s has one certificate for clients and peers: leave out peer_cert and peer_key", s.Kind)
 		}
 		c.Paths.PeerCert, c.Paths.PeerKey = cmp.Or(c.Paths.PeerCert, c.Paths.Cert), cmp.Or(c.Paths.PeerKey, c.Paths.Key)

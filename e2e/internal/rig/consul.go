@@ -14,8 +14,8 @@ import (
 	consulapi "github.com/hashicorp/consul/api"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/machine"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // ConsulFields are lines for a spec. The ports are not Consul's own, and the settings make it elect and promote as fast as it can.

@@ -8,8 +8,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/muster-boot/muster/internal/machine"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // serviceGroup is the group ID that a firewalled service runs under. On loopback every caller has the same source

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/muster-boot/muster/internal/machine"
+	"github.com/muster-boot/muster/internal/dev/machine"
 )
 
 // Group is one declared group.

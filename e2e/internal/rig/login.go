@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/muster-boot/muster/internal/pki"
+	"github.com/muster-boot/muster/internal/auth/pki"
 )
 
 // Login is how a test calls etcd.

@@ -24,8 +24,8 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/machine"
-	"github.com/muster-boot/muster/internal/testenv"
+	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // Deadline is how long a test waits for anything. It is generous, since a small machine runs many clusters at once.

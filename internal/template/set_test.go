@@ -1,0 +1,60 @@
+package template
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+	"weak"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
+	"github.com/muster-boot/muster/internal/roster"
+	"github.com/muster-boot/muster/internal/spec"
+)
+
+func group(t *testing.T, size int) (*spec.Spec, *Set) {
+	t.Helper()
+	s, err := spec.Parse(fmt.Appendf(nil, `{name: web, kind: group, size: %d, bind: {me: muster.name, unused: muster.peers},
+		templates: [{content: "#cloud-config\nfinal_message: ${me} of ${muster.size}"}]}`, size))
+	if err != nil {
+		t.Fatal(err)
+	}
+	set, err := Of(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s, set
+}
+
+func TestASetLivesAsLongAsItsSpec(t *testing.T) {
+	s, first := group(t, 3)
+	runtime.GC()
+	if again, _ := Of(s); again != first {
+		t.Error("the templates were parsed twice")
+	}
+	key := weak.Make(s)
+	testenv.Eventually(t, time.Minute, func() error {
+		runtime.GC()
+		if _, kept := cache.Load(key); kept {
+			return errors.New("the set outlives its spec")
+		}
+		return nil
+	})
+}
+
+func TestPeersThatNothingReadsCostNothing(t *testing.T) {
+	allocations := func(size int) float64 {
+		s, set := group(t, size)
+		f := Sample(s, 1, roster.Existing)
+		return testing.AllocsPerRun(20, func() {
+			if _, err := set.Render(CloudConfig, f); err != nil {
+				t.Fatal(err)
+			}
+		})
+	}
+	// Pools make the count vary a little.
+	if few, many := allocations(3), allocations(10_000); many > 1.5*few {
+		t.Errorf("a render allocates %v times among 3 peers, and %v among 10,000", few, many)
+	}
+}
