@@ -17,6 +17,9 @@ func (r *Roster) ComeFromBackup(now time.Time) {
 		r.head.Intent = nil
 	}
 	for _, s := range r.seats {
+		if m := s.Member; m != nil && m.Reclaimed {
+			r.edit(s, func() { m.Reclaimed = false }) // that was after an earlier backup
+		}
 		if s.awaitsReplacement() {
 			// It may have ended since, and would cost a healthy member its seat.
 			r.endLease(s, "the store came from a backup", now)

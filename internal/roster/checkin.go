@@ -24,6 +24,8 @@ func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 		return r.orderStop(&q, nil, "", no, now)
 	case no != nil:
 		return "", no
+	case r.isPastToken(q.Formation) && who != nil:
+		return checkinOK, nil // it was sent before the instance was told the token of the formation that it sits in
 	case r.isPastToken(q.Formation):
 		return "", gone(past) // the reset or the restore has been through the gate
 	case q.Formation != "" && q.Formation != r.head.Formation.Token, who == nil && q.Started && !r.founded():

@@ -86,7 +86,7 @@ func (r *Roster) decide(now time.Time) *Action {
 		action = r.mendLearners()
 	}
 	if action == nil {
-		action = r.shrink()
+		action = r.shrink(now)
 	}
 	if action == nil {
 		action = r.grow(now)
@@ -142,7 +142,7 @@ func (r *Roster) learner() *seat {
 }
 
 // shrink removes retiring members, and dead ones while seats outnumber size.
-func (r *Roster) shrink() *Action {
+func (r *Roster) shrink(now time.Time) *Action {
 	if s := r.learner(); s != nil && !s.Member.Started {
 		// It starts from the peer list that it was given, which any change would make wrong.
 		r.blocker = fmt.Sprintf("members join one at a time, and %s has been added but has not started", s.Name)
@@ -152,6 +152,7 @@ func (r *Roster) shrink() *Action {
 		if s.Member == nil {
 			continue
 		}
+		r.keepLastVoter(s, now)
 		if s.Member.Retiring || (len(r.seats) > r.spec.Size && s.Newcomer == nil && s.Lease == nil && r.dead(s)) {
 			if action := r.remove(s); action != nil {
 				return action

@@ -134,7 +134,7 @@ func (r *Roster) mayLease(s *seat, q LeaseRequest, now time.Time) *Refusal {
 // mayLeaseAgain answers a holder that asks for the lease that it has, and will take the member down on a yes.
 // The lease stays out either way.
 func (r *Roster) mayLeaseAgain(s *seat, q LeaseRequest, now time.Time) *Refusal {
-	if !r.raft() || s.Member == nil || s.Lease.Succeeded {
+	if !r.raft() || !s.holdsLeasedMachine() {
 		return nil
 	}
 	switch t := r.tally(); {

@@ -64,6 +64,11 @@ func (s *seat) awaitsReplacement() bool {
 	return s.Lease != nil && s.Lease.Reason == Replace && !s.Lease.Succeeded
 }
 
+// holdsLeasedMachine reports whether the machine that the lease was taken on is the seat's member, even if it has joined anew since.
+func (s *seat) holdsLeasedMachine() bool {
+	return s.Member != nil && (!s.Lease.Succeeded || s.leaseStatus().InstanceID == s.Member.id())
+}
+
 // Leases returns the leases that are out, in order of index.
 func (r *Roster) Leases() []LeaseStatus {
 	var leases []LeaseStatus

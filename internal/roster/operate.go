@@ -61,6 +61,14 @@ func (r *Roster) beginRetiring(s *seat, mark Mark, now time.Time) *Refusal {
 	return nil
 }
 
+// keepLastVoter calls off a retirement that can never end, as the other voters have gone since it began.
+func (r *Roster) keepLastVoter(s *seat, now time.Time) {
+	if m := s.Member; m.Retiring && m.Role == Voter && r.tally().voters() == 1 {
+		r.edit(s, func() { m.Retiring = false })
+		r.emit(now, "noticed", s.Name, "%s is the last voter, so it is not retired after all", s.Name)
+	}
+}
+
 // Occupant identifies the machine in the seat that an operator names, or returns "".
 func (r *Roster) Occupant(word string) string {
 	switch s, _ := r.find(word); {
@@ -75,10 +83,15 @@ func (r *Roster) Occupant(word string) string {
 
 // Retired waits for the member that Retire returned to be gone.
 func (r *Roster) Retired(memberID string) *Refusal {
-	if memberID != "" && slices.ContainsFunc(r.seats, func(s *seat) bool { return s.Member != nil && s.Member.MemberID == memberID }) {
+	at := slices.IndexFunc(r.seats, func(s *seat) bool { return s.Member != nil && s.Member.MemberID == memberID })
+	switch {
+	case memberID == "" || at < 0:
+		return nil
+	case !r.seats[at].Member.Retiring:
+		return refuse(Unsafe, "%s is the last voter, so it is not retired after all", r.seats[at].Name)
+	default:
 		return notYet("%s", r.progress())
 	}
-	return nil
 }
 
 // Reset ends the formation. Its instances are turned away from now on, and the next to arrive found another.
@@ -133,10 +146,13 @@ func (r *Roster) endFormation() {
 			r.head.Past = append(r.head.Past, f)
 		}
 	}
-	// One that waits with started=1 would bring the hold straight back.
 	for w := range r.waiters.all {
 		if who := w.instance(); w.Started {
+			// It would bring the hold straight back.
 			r.remember(&who, 0, past)
+			r.waiters.leave(w.Address)
+		} else if r.formers.byDisk[w.Disk] != nil {
+			// It has had a seat in this formation, and so must not be made a founder of the next.
 			r.waiters.leave(w.Address)
 		}
 	}

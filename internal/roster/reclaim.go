@@ -118,15 +118,20 @@ func (r *Roster) reclaimGroupSeat(who instance, claim Claim, now time.Time) {
 	case s == nil:
 		s = &seat{Index: claim.Index}
 	case s.vacant():
-	case r.head.Outdated && r.head.Regathering && !s.watch.healthy && !s.watch.checkedIn:
+	case r.head.Outdated && r.head.Regathering && s.knownOnlyFromStore():
 		// The store does not know the sender, so it was given this seat after the backup, in place of the member that it shows.
 		r.vacate(s, removed, now)
 	default:
 		return
 	}
 	who.Name = claim.Name
-	r.install(s, member{instance: who, Role: Plain, Started: true})
+	r.install(s, member{instance: who, Role: Plain, Started: true, Reclaimed: true})
 	r.emit(now, "seated", who.Name, "%s is %s again", &who, who.Name)
+}
+
+// knownOnlyFromStore reports whether the seat's member has given no sign of life since the backup.
+func (s *seat) knownOnlyFromStore() bool {
+	return !s.Member.Reclaimed && !s.watch.healthy && !s.watch.checkedIn
 }
 
 // changedHands reports whether the sender took over the member's data, and so its ID, after the backup that the store came from.

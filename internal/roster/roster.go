@@ -208,6 +208,7 @@ func (r *Roster) Apply(given *spec.Spec, now time.Time) (bool, *Refusal) {
 	}
 	if r.spec == nil {
 		r.head = head{Declared: now, TokenGiven: given.BootToken != "", Formation: formation{Number: 1}}
+		r.uptime = uptime{} // until now every check-in was turned away unheard
 	}
 	r.uptime.at(now)
 	// An address that is taken out of `adopt` and put back is meant anew.

@@ -155,7 +155,11 @@ func (c *Cluster) Delete(ctx context.Context, force bool, wait time.Duration) er
 			}
 		})
 		// It is not found where an earlier try was committed, and only the store's answer was lost.
-		if err == nil || (errors.Is(err, ErrNotFound) && s.Cluster(c.name) == c) {
+		// The next leader may have declared it again since, so only one that still leads says that it is gone.
+		if errors.Is(err, ErrNotFound) && s.Cluster(c.name) == c {
+			err = s.confirm()
+		}
+		if err == nil {
 			c.stop()
 			s.mu.Lock()
 			defer s.mu.Unlock()

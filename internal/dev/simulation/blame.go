@@ -112,7 +112,8 @@ func (w *world) whyRefuse(p *process, command ending, force bool) string {
 				continue
 			}
 			last := p.view.checkIns[sender{m.disk, m.address}]
-			heard := m.checksIn() && w.now.Sub(last) < 20*time.Second && last.After(w.ledger.head.Declared)
+			heard := m.checksIn() && w.now.Sub(last.at) < 20*time.Second && last.at.After(w.ledger.head.Declared) &&
+				last.formation == formation.Number && last.refused != m.hasToken(p)
 			if !m.hasToken(p) {
 				// muster does not probe it, and only a restore would make a second cluster beside it.
 				if heard && seeking && command == restoring && !formation.IgnoresUnknownTokens {

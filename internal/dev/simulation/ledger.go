@@ -76,8 +76,8 @@ type storedSeat struct {
 }
 
 type storedFormer struct {
-	ID, Why string
-	Index   int
+	ID, Why, Disk string
+	Index         int
 }
 
 type storedInstance struct {
@@ -187,7 +187,7 @@ func (w *world) record(writes []store.Write) {
 		l.seated[seating{former.ID, former.Index, false}], l.seated[seating{former.ID, former.Index, true}] = true, true
 	}
 	if !l.rereading {
-		w.recordFormation(before, l.head.Formation)
+		w.recordFormation(before, l.head.Formation, w.formers(writes))
 	}
 	w.excuse(writes)
 	w.checkSeats()
@@ -213,7 +213,7 @@ func (w *world) recordEvent(record []byte) {
 	}
 }
 
-func (w *world) recordFormation(before, after storedFormation) {
+func (w *world) recordFormation(before, after storedFormation, formers []storedFormer) {
 	l := &w.ledger
 	for _, r := range w.rafts {
 		if r.id != "" && r.id == after.ClusterID {
@@ -234,6 +234,9 @@ func (w *world) recordFormation(before, after storedFormation) {
 	case after.Token != "":
 		w.reach(founding)
 		l.founders[after.Token] = nil
+		for _, former := range formers {
+			l.founders[after.Token] = append(l.founders[after.Token], former.Disk) // one commit can seat a founder and retire it
+		}
 		for _, s := range l.seats {
 			if s.Member != nil && s.Member.Founder {
 				if l.founders[after.Token] = append(l.founders[after.Token], s.Member.Disk); l.author != nil {
@@ -274,6 +277,9 @@ func (w *world) recordSeat(write store.Write, sameFormation bool) {
 	}
 	if s.Lease != nil && s.Lease.Reason == roster.Replace && s.Lease.Of != nil {
 		l.excused[s.Lease.Of.key()] = true
+		if m := s.Member; m != nil && s.Lease.Of.Adopted && m.Address == s.Lease.Of.Address {
+			l.excused[m.key()] = true // it has said who it is since
+		}
 	}
 	if s.Member != nil && !l.rereading {
 		l.members[s.Member.MemberID] = true

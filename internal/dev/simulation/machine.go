@@ -255,14 +255,14 @@ func (m *machine) checkIn() {
 		if c == nil || !m.hasToken(p) {
 			w.reach(unknownToken)
 			p.steward.NoteUnknownToken(clusterName, q.Source)
-			p.view.checkIns[sender{q.Disk, q.Address}] = w.now
+			p.view.checkIns[sender{q.Disk, q.Address}] = checkIn{w.now, w.ledger.head.Formation.Number, true}
 			m.noteStray(p)
 			return
 		}
-		sent, harms, listed := w.now, w.harms, m.entry()
+		sent, harms, listed, formation := w.now, w.harms, m.entry(), w.ledger.head.Formation.Number
 		line, err := c.CheckIn(p.life, q)
 		if err == nil {
-			p.view.checkIns[sender{q.Disk, q.Address}] = sent
+			p.view.checkIns[sender{q.Disk, q.Address}] = checkIn{sent, formation, false}
 			m.noteStray(p)
 		} else {
 			w.hindrances++

@@ -73,7 +73,7 @@ func (w *world) recover() {
 	if upset && w.mendByHand() {
 		return
 	}
-	stuck := w.ledger.head.Hold != nil || w.model.hopeless() || (w.shape.adopt && formation.Token == "")
+	stuck := w.ledger.head.Hold != nil || w.model.hopeless() || w.outOfSight() || (w.shape.adopt && formation.Token == "")
 	// A cluster that runs must be found and adopted, and a group's members need the time to check in.
 	if stuck && (!upset || (!w.adoptable() && w.now.Sub(w.calmFrom) > time.Minute)) {
 		w.startOver()
@@ -89,10 +89,18 @@ func (w *world) adoptable() bool {
 	return slices.ContainsFunc(w.rafts, func(r *raft) bool { return r.leader != nil && !r.abandoned && !w.ended(r) && w.findable(r) })
 }
 
+// outOfSight reports whether every member has left its seat's address, and none checks in to say where it went.
+func (w *world) outOfSight() bool {
+	r := w.current()
+	return w.plot.adopted && r != nil && r.leader != nil && !slices.ContainsFunc(r.members, func(p *peer) bool {
+		return !p.learner && p.host != nil && (p.host.formation != "" || w.ledger.seatAt(p.host.address) != nil)
+	})
+}
+
 // findable reports whether muster can learn of the cluster: a member checks in, or `adopt` names one.
 func (w *world) findable(r *raft) bool {
 	return r.token != w.ledger.head.Formation.Token && slices.ContainsFunc(r.members, func(p *peer) bool {
-		return !p.learner && p.host != nil && (p.host.formation != "" || (w.shape.adopt && p.address == adoptAddress && w.ledger.head.AdoptUsed == nil))
+		return !p.learner && p.host != nil && (p.host.formation != "" || (w.shape.adopt && p.host.address == adoptAddress && w.ledger.head.AdoptUsed == nil))
 	})
 }
 

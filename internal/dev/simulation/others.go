@@ -5,6 +5,7 @@ package simulation
 import (
 	"bytes"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/muster-boot/muster/internal/roster"
@@ -60,8 +61,18 @@ func (w *world) recordOther(writes []store.Write) {
 		case strings.HasPrefix(key, dependentName+"/seat/"):
 			w.ledger.dependentLeased = bytes.Contains(write.Value, []byte(`"lease"`))
 		case key == twinName+"/head" && bytes.Contains(write.Value, []byte(`"adopted"`)):
-			w.fail("one cluster has two names")
+			var twin storedHead
+			if decode(w, write.Value, &twin); !w.endedUnseen(twin.Formation.ClusterID) {
+				w.fail("one cluster has two names")
+			}
 		}
 	}
 	w.checkSeats()
+}
+
+// endedUnseen reports whether this cluster was reset by force before muster had learned its ID. That is a stated limit.
+func (w *world) endedUnseen(id string) bool {
+	return slices.ContainsFunc(w.rafts, func(r *raft) bool {
+		return r.id == id && slices.ContainsFunc(w.ledger.head.Past, func(f storedFormation) bool { return f.Token == r.token && f.ClusterID == "" })
+	})
 }

@@ -53,6 +53,10 @@ func (w *world) choosePlot() (p plot) {
 	return p
 }
 
+// mixesClusters reports whether the volumes of two clusters may be about. A machine that finds data starts without
+// asking, so which volume it gets is the operator's doing, and no rule of muster's can be held to it.
+func (p plot) mixesClusters() bool { return p.lost || p.fork || p.adopted || p.endings }
+
 // play runs the schedule: what the plot needs to have happened before, a storm of faults, and a calm.
 func (w *world) play() {
 	ticks := stormTicks

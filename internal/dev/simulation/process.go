@@ -48,13 +48,19 @@ type view struct {
 	learners, listed, healthy []string                 // member IDs
 	down                      map[string]time.Duration // by member ID: time between looks with quorum, since it was last healthy
 	signs                     map[netip.Addr]sign      // a group's
-	checkIns                  map[sender]time.Time     // the last that was answered
+	checkIns                  map[sender]checkIn       // the last that was answered
 	stray                     stray
 }
 
 type sender struct {
 	disk    string
 	address netip.Addr
+}
+
+type checkIn struct {
+	at        time.Time
+	formation int  // the store's
+	refused   bool // for its boot token
 }
 
 // stray is the last check-in of a running member of a formation that the store did not know.
@@ -71,7 +77,7 @@ func (w *world) elect() {
 }
 
 func newView() view {
-	return view{down: map[string]time.Duration{}, signs: map[netip.Addr]sign{}, checkIns: map[sender]time.Time{}}
+	return view{down: map[string]time.Duration{}, signs: map[netip.Addr]sign{}, checkIns: map[sender]checkIn{}}
 }
 
 func (w *world) newProcess() *process {

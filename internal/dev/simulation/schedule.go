@@ -144,6 +144,7 @@ func (s *Simulator) newWorld(seed uint64, trace *strings.Builder) *world {
 	w.store.entries = map[string]entry{}
 	w.shape = w.chooseShape()
 	w.plot = w.choosePlot()
+	w.shape.persistent = w.shape.persistent && !w.plot.mixesClusters()
 	if w.shape.adopt, w.image = w.plot.adopted, "3.6.18"; w.plot.versions {
 		w.image = pick(w, versions[0], pick(w, versions...), pick(w, versions...))
 	}
