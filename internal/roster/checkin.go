@@ -19,13 +19,14 @@ func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 	r.noteCall(now)
 	r.recall(&q, now)
 	s, who, no := r.identifyAnywhere(&q)
+	if who != nil && r.isPastToken(q.Formation) {
+		q.Formation = "" // it was between two seats at the reset, and has one in this formation
+	}
 	switch {
 	case no != nil && no.Code == Gone && r.formers.byDisk[q.Disk].Formation == r.head.Formation.Number:
 		return r.orderStop(&q, nil, "", no, now)
 	case no != nil:
 		return "", no
-	case r.isPastToken(q.Formation) && who != nil:
-		return checkinOK, nil // it was sent before the instance was told the token of the formation that it sits in
 	case r.isPastToken(q.Formation):
 		return "", gone(past) // the reset or the restore has been through the gate
 	case q.Formation != "" && q.Formation != r.head.Formation.Token, who == nil && q.Started && !r.founded():
