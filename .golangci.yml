@@ -36,7 +36,7 @@ linters:
       - path: ^(cmd/muster|web)/
         linters: [bodyclose]
       # Each condition of the gate is a case, which is how `make mutants` finds it.
-      - path: ^internal/roster/(gate|tally)\.go
+      - path: ^internal/roster/(gate|tally|split|signs)\.go
         text: singleCaseSwitch
 
 formatters:

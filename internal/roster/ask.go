@@ -12,8 +12,8 @@ func (r *Roster) Ask(q Request, now time.Time) (Facts, *Refusal) {
 	}
 	switch {
 	case who != nil:
-		r.hear(s, who, &q)
-		if r.head.Hold == nil && !r.admits(&q) {
+		r.noteRequest(s, who, &q)
+		if !r.isHeld() && !r.admits(&q) {
 			return r.answer(s, who, &q, now), nil
 		}
 	case q.Unproven != "":
@@ -41,9 +41,9 @@ func (r *Roster) Ask(q Request, now time.Time) (Facts, *Refusal) {
 	return r.answer(s, who, &q, now), nil
 }
 
-// admits reports whether the answer to this request is one that a daemon starts from.
+// admits reports whether the answer to this request is one that a Raft daemon starts from: /start, or with no guard the config itself.
 func (r *Roster) admits(q *Request) bool {
-	return r.raft() && (q.Start || !r.spec.Guarded())
+	return r.hasVoters() && (q.Start || !r.spec.Guarded())
 }
 
 func (r *Roster) answer(s *seat, who *instance, q *Request, now time.Time) Facts {
@@ -57,58 +57,88 @@ func (r *Roster) answer(s *seat, who *instance, q *Request, now time.Time) Facts
 	if !q.Start && who.Revision != r.head.Revision {
 		r.edit(s, func() { who.Revision = r.head.Revision })
 	}
-	facts := r.facts(s.Index, who, r.state(s, who, q))
+	facts := r.facts(s.Index, who, r.tell(s, who, q))
 	if r.restoresOnDisk() {
 		facts.Restore = r.Restoring().SHA256
 	}
 	return facts
 }
 
-// state is the only place that says `new`.
-func (r *Roster) state(s *seat, who *instance, q *Request) State {
-	if s.isMember(who) && s.Member.Founder && !s.Member.Started && !q.Started && !r.head.Formation.QuorumSeen && r.head.Hold == nil && !r.restoresOnDisk() {
+// tell is the only place that says `new`.
+func (r *Roster) tell(s *seat, who *instance, q *Request) State {
+	if s.isMember(who) && r.hearsNew(s.Member, q) {
 		return New
 	}
 	return Existing
 }
 
+// hearsNew is true only where a daemon that starts with `new` cannot make a twin. etcd derives its cluster ID from the founders
+// and the token, so two wiped founders that heard `new` again would form an empty cluster with the same ID, which takes writes.
+func (r *Roster) hearsNew(m *member, q *Request) bool {
+	switch {
+	case !m.Founder || r.stage() != forming:
+		return false
+	case m.Started || q.Started:
+		return false // it has had data, so the cluster may have formed unseen
+	case r.isHeld():
+		return false
+	default:
+		return !r.restoresOnDisk()
+	}
+}
+
 // admit decides whether a seated instance may be answered now.
 func (r *Roster) admit(s *seat, who *instance, w *waiter, now time.Time) *Refusal {
 	switch {
-	case r.head.Hold != nil:
+	case r.isHeld():
 		return r.held()
 	case !r.admits(&w.Request):
 		return nil
 	case !s.isMember(who):
 		return r.queue(s, w, now)
-	case !r.head.Formation.QuorumSeen:
+	case r.stage() == forming:
 		return r.admitFounder(s, w)
 	case !w.Start:
 		return nil // with no guard, asking for the config again says nothing about the data
+	default:
+		return r.admitMember(s, w, now)
+	}
+}
+
+// admitMember answers the /start of a member. The guard asks only when it finds no data, so the member has either never
+// started, or has lost what it had.
+func (r *Roster) admitMember(s *seat, w *waiter, now time.Time) *Refusal {
+	switch {
 	case !r.fresh(w.Mark, now):
-		return needLook()
-	case s.watch.hearsay:
+		return needProbe()
+	case s.watch.presence == namedLeader:
 		return notYet("%s does not answer, and the others still name it as their leader", s.Name)
-	case s.watch.answers:
+	case s.answers():
 		return nil // its daemon is running, so there is nothing to change
-	case !r.sight.quorum:
+	case !r.quorate():
 		// No change can end now, and a late founder may be the one that quorum waits for.
 	case s.Member.Retiring:
 		return notYet("%s is being retired", s.Name)
 	case r.head.Intent != nil:
-		return notYet("%s", r.progress())
+		return notYet("%s", r.progress()) // the peer list is about to change
 	}
-	if no := r.mayRunBeside(w.Version); no != nil {
+	switch no := r.mayRunBeside(w.Version); {
+	case no != nil:
 		return no
-	}
-	if !s.Member.Started && r.gossips() && !r.sight.quorum {
-		return notYet("%s", r.noQuorum()) // unseen, it may have joined, voted and lost its data
-	}
-	if !s.Member.Started {
+	case s.Member.Started:
+		return r.readmit(s, w, now)
+	case r.promotesItself() && !r.quorate():
+		return notYet("%s", r.noQuorumReason()) // unseen, it may have joined, voted and lost its data
+	default:
 		return nil // a late founder, or a learner that was just added
 	}
-	if !r.sight.quorum {
-		return notYet("%s has lost its data, and %s", s.Name, r.noQuorum())
+}
+
+// readmit is for a member that has lost its data. Under its old member ID it would forget its votes, so it succeeds itself:
+// it becomes its own seat's newcomer, and is removed and added again.
+func (r *Roster) readmit(s *seat, w *waiter, now time.Time) *Refusal {
+	if !r.quorate() {
+		return notYet("%s has lost its data, and %s", s.Name, r.noQuorumReason())
 	}
 	if !w.Arrived.After(s.watch.told) {
 		return notYet("%s has been told to start since this request was made", s.Name)
@@ -116,9 +146,8 @@ func (r *Roster) admit(s *seat, who *instance, w *waiter, now time.Time) *Refusa
 	if no := r.mayJoin(w.Version); no != nil {
 		return no
 	}
-	// An empty folder under the old member ID would forget its votes, so the instance succeeds itself.
-	r.propose(s, *who, now)
-	r.emit(now, "wiped", s.Name, "%s (%s) has lost its data; it will be removed and added again", s.Name, who)
+	r.propose(s, s.Member.instance, now)
+	r.emit(now, "wiped", s.Name, "%s (%s) has lost its data; it will be removed and added again", s.Name, &s.Member.instance)
 	return r.queue(s, w, now)
 }
 
@@ -127,48 +156,19 @@ func (r *Roster) queue(s *seat, w *waiter, now time.Time) *Refusal {
 	if no := r.mayJoin(w.Version); no != nil {
 		if !r.changing(s) {
 			r.unseat(s, expired, no.Reason, now)
-			r.survey()
+			r.findOpenings()
 		}
 		return no
 	}
 	w.queued = true
 	switch next, _ := r.nextToJoin(now); {
 	case !r.fresh(max(w.Mark, s.proposed), now):
-		return needLook()
-	case !r.sight.quorum:
-		return notYet("%s", r.noQuorum())
+		return needProbe()
+	case !r.quorate():
+		return notYet("%s", r.noQuorumReason())
 	case next != s && next != nil:
 		return notYet("members join one at a time, and %s is ahead", next.Newcomer.Name)
 	default:
 		return notYet("%s", r.progress())
 	}
-}
-
-// FactsOf returns a seated instance's facts, and changes nothing.
-func (r *Roster) FactsOf(q Request) (Facts, *Refusal) {
-	s, who, no := r.seated(&q)
-	if no != nil {
-		return Facts{}, no
-	}
-	return r.facts(s.Index, who, r.state(s, who, &q)), nil
-}
-
-func (r *Roster) seated(q *Request) (*seat, *instance, *Refusal) {
-	s, who, no := r.identifyAnywhere(q)
-	if no == nil && who == nil {
-		no = refuse(NoSeat, "this instance has no seat in cluster %s", r.spec.Name)
-	}
-	return s, who, no
-}
-
-// MemberFacts returns the facts of the seat that an operator names, and changes nothing.
-func (r *Roster) MemberFacts(word string) (Facts, *Refusal) {
-	s, no := r.find(word)
-	if no != nil {
-		return Facts{}, no
-	}
-	for who := range s.instances {
-		return r.facts(s.Index, who, r.state(s, who, &Request{})), nil
-	}
-	return Facts{}, refuse(NoMember, "seat %s is vacant", s.Name)
 }

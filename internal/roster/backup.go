@@ -10,7 +10,7 @@ import (
 func (r *Roster) ComeFromBackup(now time.Time) {
 	r.emit(now, "from-backup", "", "muster's store was restored from a backup; what happened after that backup is forgotten")
 	r.head.Outdated, r.head.MayBeCopy, r.dirty[headKey] = true, true, true
-	r.head.Regathering = !r.raft() && r.founded()
+	r.head.Regathering = !r.hasVoters() && r.founded()
 	// A learner at one of these URLs may be a later one, which was added on purpose.
 	r.head.Unsettled = nil
 	if in := r.head.Intent; in != nil && in.Kind == Add {
@@ -25,18 +25,18 @@ func (r *Roster) ComeFromBackup(now time.Time) {
 			r.endLease(s, "the store came from a backup", now)
 		}
 	}
-	r.survey()
+	r.findOpenings()
 	if !r.founded() {
 		r.head.Formation.Restore = nil // it may have been carried out since, and that formation is then to be adopted
 	}
-	if !r.head.Formation.QuorumSeen && r.head.Hold == nil {
+	if !r.formed() && !r.isHeld() {
 		r.head.Hold = &hold{}
 		r.dirty[headKey] = true
 		r.emit(now, "held", "", "%s", r.held().Reason)
 	}
 }
 
-// takeCharge ends the doubt whether this service is a copy.
+// takeCharge records that this service is no copy.
 func (r *Roster) takeCharge(now time.Time) {
 	if r.head.MayBeCopy {
 		r.head.MayBeCopy, r.dirty[headKey] = false, true
@@ -46,7 +46,7 @@ func (r *Roster) takeCharge(now time.Time) {
 
 // operatorTakesCharge takes a command for proof of that, where muster booted no member and so none would ever check in.
 func (r *Roster) operatorTakesCharge(now time.Time) {
-	if r.head.MayBeCopy && !slices.ContainsFunc(r.seats, func(s *seat) bool { return s.Member != nil && !s.Member.Adopted }) {
+	if r.head.MayBeCopy && !slices.ContainsFunc(r.seats, (*seat).wasBootedByMuster) {
 		r.takeCharge(now)
 	}
 }
@@ -55,15 +55,15 @@ func (r *Roster) operatorTakesCharge(now time.Time) {
 func (r *Roster) MayBeCopy() bool { return r.head.MayBeCopy }
 
 // heldForBackup tells that hold from one that an instance caused, which has its address.
-func (r *Roster) heldForBackup() bool { return r.head.Hold != nil && !r.head.Hold.Address.IsValid() }
+func (r *Roster) heldForBackup() bool { return r.isHeld() && !r.head.Hold.Address.IsValid() }
 
 func (r *Roster) backupHold() *Refusal {
 	return notYet("founding is held: muster's store was restored from a backup in which this cluster had not formed, and it may have since; "+
 		"wait for its members to check in, or if none is running run `muster reset %s`", r.spec.Name)
 }
 
-// vouches reports whether the daemon at this founder's address is of this formation, even if it lists other members
+// provesFormation reports whether the daemon at this founder's address is of this formation, even if it lists other members
 // than the founders: some may have been replaced since the backup. Its own disk has checked in from there, with data.
-func (r *Roster) vouches(s *seat) bool {
-	return r.heldForBackup() && s.Member != nil && s.Member.Started && s.watch.checkedIn
+func (r *Roster) provesFormation(s *seat) bool {
+	return r.heldForBackup() && s.Member.Started && s.watch.checkedIn
 }

@@ -30,31 +30,11 @@ func (r *Roster) noteCaller(q *Request, spared *Refusal, now time.Time) {
 }
 
 // probeCallers adds to a look those that still check in.
-func (r *Roster) probeCallers(look *Look, now time.Time) {
+func (r *Roster) probeCallers(round *Round, now time.Time) {
 	maps.DeleteFunc(r.callers, func(_ netip.Addr, c caller) bool { return !r.recent(c.contact, now) })
 	for _, address := range r.callers.addresses() {
-		if r.founded() && !slices.Contains(look.Addresses, address) && r.spec.MayDial(address) {
-			look.add(address, reach{})
+		if r.founded() && !slices.Contains(round.Addresses, address) && r.spec.MayDial(address) {
+			round.add(address, reach{})
 		}
 	}
-}
-
-// strays are instances of a formation that muster did not found, or has forgotten.
-type strays struct {
-	// heard is when one last spoke, from address. That is not valid if none has, to this leader.
-	heard   contact
-	address netip.Addr
-	// unprobed is when one last checked in that muster does not probe: it has a formation already, or admission forbids it.
-	unprobed *contact
-}
-
-// straysMayRun also holds for a new leader that finds a hold in the store, and does not know when its cause last spoke.
-func (r *Roster) straysMayRun(now time.Time) bool {
-	return (r.strays.address.IsValid() || r.head.Hold != nil) && r.recent(r.strays.heard, now)
-}
-
-// givesWayToStrays reports whether a reset would leave them running, to be adopted. After a backup, theirs may be the
-// formation that followed this one. Where there is no formation to end, a reset can only be meant to turn them away.
-func (r *Roster) givesWayToStrays(now time.Time) bool {
-	return r.founded() && r.strays.address.IsValid() && r.straysMayRun(now)
 }

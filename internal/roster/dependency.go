@@ -13,7 +13,7 @@ type Standing struct {
 // Standing returns the cluster's standing as of its last look.
 func (r *Roster) Standing() Standing {
 	peers := r.memberPeers()
-	return Standing{r.sight.quorum, peers, r.spec.Certificates.CA, r.joining(peers, netip.Addr{})}
+	return Standing{r.quorate(), peers, r.spec.Certificates.CA, r.gossip(peers, netip.Addr{})}
 }
 
 // Depend tells the roster how the clusters of `depends_on` stand. One that is missing has no quorum.

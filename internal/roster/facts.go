@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/netip"
 	"slices"
-	"strings"
 )
 
 // State tells an instance whether it founds the cluster or joins it.
@@ -73,7 +72,7 @@ func (r *Roster) facts(index int, who *instance, state State) Facts {
 	case found && peers[at] == self:
 	case found:
 		peers = slices.Concat(peers[:at], []Peer{self}, peers[at+1:])
-	case at == len(peers) && !r.raft():
+	case at == len(peers) && !r.hasVoters():
 		// Only Vet sees a group's facts for a machine that is no member, and it does not keep them. So no copy is needed.
 		peers = append(peers, self)
 	default:
@@ -93,30 +92,27 @@ func (r *Roster) factsAmong(peers []Peer, token string, index int, who *instance
 		standing := r.dependencies[name]
 		facts.Dependencies[name] = Dependency{append([]Peer{}, standing.Peers...), standing.CA, standing.Gossip}
 	}
-	if r.gossips() {
-		facts.Gossip, facts.Node = r.joining(peers, who.Address), r.node(token, index, who, state, len(peers))
-	} else if r.raft() {
-		facts.InitialCluster = r.initialCluster(peers)
-	}
+	r.membership.describe(&facts, who)
 	return facts
 }
 
-// initialCluster must hold exactly the URLs that the cluster lists, so it has the members with no seat too.
-func (r *Roster) initialCluster(peers []Peer) string {
-	var pairs []string
-	for _, peer := range peers {
-		urls := []string{r.spec.PeerURL(peer.Address)}
-		if s := r.seatAt(peer.Index); s != nil && s.memberAt(peer.Address) && s.watch.peerURLs != nil {
-			urls = s.watch.peerURLs
-		}
-		for _, url := range urls {
-			pairs = append(pairs, peer.Name+"="+url)
-		}
+// FactsOf returns a seated instance's facts, and changes nothing.
+func (r *Roster) FactsOf(q Request) (Facts, *Refusal) {
+	s, who, no := r.seated(&q)
+	if no != nil {
+		return Facts{}, no
 	}
-	for _, stranger := range r.sight.strangers {
-		for _, url := range stranger.PeerURLs {
-			pairs = append(pairs, "member-"+stranger.ID+"="+url)
-		}
+	return r.facts(s.Index, who, r.tell(s, who, &q)), nil
+}
+
+// MemberFacts returns the facts of the seat that an operator names, and changes nothing.
+func (r *Roster) MemberFacts(word string) (Facts, *Refusal) {
+	s, no := r.find(word)
+	if no != nil {
+		return Facts{}, no
 	}
-	return strings.Join(pairs, ",")
+	for who := range s.instances {
+		return r.facts(s.Index, who, r.tell(s, who, &Request{})), nil
+	}
+	return Facts{}, refuse(NoMember, "seat %s is vacant", s.Name)
 }

@@ -57,6 +57,12 @@ func (f *formers) add(one *former) {
 	}
 }
 
+// wasRemoved reports whether this disk's member is on record as having left the cluster's list.
+func (f *formers) wasRemoved(disk string) bool {
+	one := f.byDisk[disk]
+	return one != nil && one.MemberID != ""
+}
+
 func (r *Roster) remember(who *instance, index int, why departure) {
 	r.rememberMember(&member{instance: *who}, index, why)
 }
@@ -99,4 +105,30 @@ func (r *Roster) banned(disk string) *Refusal {
 // gone begins with a word that the instance's scripts match.
 func gone(why departure) *Refusal {
 	return refuse(Gone, "%s: this instance %s; destroy it", why, why.phrase())
+}
+
+// departureFor says how a member leaves when heir, if any, takes its seat.
+func (r *Roster) departureFor(s *seat, heir *instance) departure {
+	switch m := s.Member; {
+	case m.Retiring:
+		return retired
+	case heir != nil && heir.sameMachine(&m.instance):
+		return removed
+	case heir != nil && heir.Address == m.Address && heir.Disk != m.Disk:
+		return superseded
+	case s.awaitsReplacement():
+		return retired
+	case !m.Started:
+		return expired
+	default:
+		return removed
+	}
+}
+
+func (r *Roster) formerOf(q *Request) *former {
+	who := q.instance()
+	if one := r.formers.byID[who.id()]; one != nil && one.Formation == r.head.Formation.Number {
+		return one
+	}
+	return nil
 }

@@ -1,58 +1,12 @@
 package roster
 
 import (
-	"net/netip"
-	"slices"
 	"time"
 )
 
-// maxStrays bounds the unknown formations that a hold remembers.
-const maxStrays = 16
-
-// hold stops founding, because a cluster that this store does not know may be running.
-type hold struct {
-	Address    netip.Addr `json:"address"`
-	Formations []string   `json:"formations,omitempty"`
-}
-
-// noteStray takes a sign of life from a cluster that muster did not found, or has forgotten.
-func (r *Roster) noteStray(q *Request, now time.Time) {
-	r.strays.heard, r.strays.address = r.contactNow(now), q.Address
-	if _, probed := r.search.leads[q.Address]; !probed && !q.Start {
-		r.strays.unprobed = new(r.strays.heard)
-	}
-	if r.head.Formation.QuorumSeen || r.Restoring() != nil {
-		r.emitOnce(now, "stray", "", "the instance at %s belongs to a formation that muster does not know; it was left alone", q.Address)
-		return
-	}
-	if r.head.Hold == nil || r.heldForBackup() {
-		r.head.Hold = &hold{Address: q.Address}
-		r.dirty[headKey] = true
-		r.emit(now, "held", "", "%s", r.held().Reason)
-	}
-	if h := r.head.Hold; q.Formation != "" && len(h.Formations) < maxStrays && !slices.Contains(h.Formations, q.Formation) {
-		h.Formations = append(h.Formations, q.Formation)
-		r.dirty[headKey] = true
-	}
-}
-
-func (r *Roster) held() *Refusal {
-	if r.seeking() && r.search.obstacle != "" {
-		return notYet("founding is held: %s", r.search.obstacle)
-	}
-	if r.heldForBackup() {
-		return r.backupHold()
-	}
-	mend := "wait for muster to find and adopt it, or if that cluster is gone run `muster reset " + r.spec.Name + "`"
-	if r.founded() {
-		mend = "destroy the founders and run `muster reset " + r.spec.Name + "`, after which it is adopted if it still checks in"
-	}
-	return notYet("founding is held: the instance at %s belongs to a formation that muster does not know, so the cluster may be running already; %s", r.head.Hold.Address, mend)
-}
-
 // foundingObstacle says why the founders cannot be fixed now, and otherwise returns them.
 func (r *Roster) foundingObstacle(now time.Time) ([]*waiter, *Refusal) {
-	if r.head.Hold != nil {
+	if r.isHeld() {
 		return nil, r.held()
 	}
 	if r.seeking() && len(r.spec.Adopt) > 0 {
@@ -87,7 +41,8 @@ func (r *Roster) foundingObstacle(now time.Time) ([]*waiter, *Refusal) {
 	return founders, nil
 }
 
-// found fixes the founders and the token in one change, if everything allows it.
+// found fixes the founders and the token in one change, if everything allows it. Nothing can be changed about a founder
+// afterwards, so each must have a name of its own and a config that renders. It is called only in gathering.
 func (r *Roster) found(now time.Time) *Refusal {
 	waiting, no := r.foundingObstacle(now)
 	if no != nil {
@@ -112,17 +67,15 @@ func (r *Roster) found(now time.Time) *Refusal {
 			return r.standAside(w, no, now)
 		}
 	}
-	r.head.Formation.Token, r.head.Formation.Founders, r.head.Formation.GossipKey = token, len(founders), r.newGossipKey()
-	r.dirty[headKey] = true
-	r.emit(now, "founded", "", "the founders of formation %d are fixed", r.head.Formation.Number)
+	r.becomeForming(token, len(founders), now)
 	for index, who := range founders {
 		// A founder's version is kept only once it has been told to start.
 		who.Version = ""
-		r.install(&seat{Index: index, claimed: waiting[index].Arrived}, r.enrolled(member{instance: who, Role: r.fullRole(), Founder: true}))
+		r.install(&seat{Index: index, claimed: waiting[index].Arrived}, r.ids.enrol(member{instance: who, Role: r.fullRole(), Founder: true}))
 		r.emit(now, "seated", who.Name, "%s is founder %s", &who, who.Name)
 		waiting[index].aside, waiting[index].reason = true, "it is a founder, and has yet to fetch its answer"
 	}
-	r.survey()
+	r.findOpenings()
 	return nil
 }
 
@@ -133,17 +86,17 @@ func (r *Roster) standAside(w *waiter, no *Refusal, now time.Time) *Refusal {
 }
 
 func (r *Roster) fullRole() Role {
-	if r.raft() {
+	if r.hasVoters() {
 		return Voter
 	}
 	return Plain
 }
 
-// admitFounder answers a founder before the cluster has been seen with quorum.
+// admitFounder answers a founder while the cluster is forming. There is no cluster to ask for its version yet, so founders are held to each other's.
 func (r *Roster) admitFounder(s *seat, w *waiter) *Refusal {
 	m := s.Member
 	if m.Started && w.Start {
-		return notYet("%s has had data before, so it cannot found the cluster again; %s", s.Name, r.forming())
+		return notYet("%s has had data before, so it cannot found the cluster again; %s", s.Name, r.stillForming())
 	}
 	if w.Version == "" || w.Version == m.Version {
 		return nil
@@ -155,4 +108,9 @@ func (r *Roster) admitFounder(s *seat, w *waiter) *Refusal {
 	}
 	r.edit(s, func() { m.Version = w.Version })
 	return nil
+}
+
+// untilHeard is what is left of found_after. Nobody can check in while muster is away, so each leader waits all of it.
+func (r *Roster) untilHeard(now time.Time) time.Duration {
+	return r.remaining(time.Duration(*r.spec.FoundAfter), 0, now)
 }

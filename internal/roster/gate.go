@@ -16,10 +16,10 @@ import (
 func (r *Roster) mayDecide(mark Mark, now time.Time) *Refusal {
 	switch {
 	case !r.fresh(mark, now):
-		return needLook()
-	case r.raft() && !r.sight.quorum:
+		return needProbe()
+	case r.hasVoters() && !r.quorate():
 		// A split counts as no quorum.
-		return notYet("%s", r.noQuorum())
+		return notYet("%s", r.noQuorumReason())
 	case r.head.MayBeCopy:
 		// The real service may be running too, and each would undo what the other does.
 		return notYet("%s", copyReason)
@@ -42,9 +42,10 @@ func (r *Roster) dead(s *seat) bool {
 }
 
 // mayTakeAddress decides whether a new machine may have the seat of the member at its address.
-func (r *Roster) mayTakeAddress(s *seat, w *waiter) *Refusal {
+func mayTakeAddress(s *seat, w *waiter, memberMayRunThere bool) *Refusal {
 	switch {
-	case r.holdsAddress(s, w):
+	case memberMayRunThere:
+		// The asker may be a container on that member's machine, or behind the same NAT.
 		return notYet("the address %s belongs to %s, which is alive", w.Address, s.Name)
 	default:
 		return nil
@@ -76,7 +77,7 @@ func (r *Roster) mayJoin(version string) *Refusal {
 
 // mayRunBeside decides whether a daemon of this version may start among the members. A wrong one can crash the voters.
 func (r *Roster) mayRunBeside(version string) *Refusal {
-	lowest, highest, upgrades := r.sight.lowest, r.sight.highest, r.spec.Traits().Upgrades
+	lowest, highest, upgrades := r.observed.lowest, r.observed.highest, r.spec.Traits().Upgrades
 	switch {
 	case !isSameOrNextMinor(lowest, version):
 		return r.wrongMinor(version)
@@ -91,7 +92,7 @@ func (r *Roster) mayRunBeside(version string) *Refusal {
 func (r *Roster) mayPromote(s *seat) *Refusal {
 	t := r.tally()
 	switch {
-	case !s.watch.healthy:
+	case !s.up():
 		// etcd would promote a learner that caught up and then died, so it must have answered this very look.
 		return notYet("%s has been added, and does not answer yet", s.Name)
 	case t.voters() > 1 && t.marginIfDown(s.Member.MemberID) < 1:
@@ -116,14 +117,14 @@ func (r *Roster) mayLease(s *seat, q LeaseRequest, now time.Time) *Refusal {
 		return no
 	}
 	switch t := r.tally(); {
-	case s.Member != nil && s.Member.Role == Learner:
+	case s.state() == joining:
 		// It may be a voter by the time that it goes down.
 		return notYet("%s is still joining", s.Name)
 	case r.unfitBeside(s) != "":
 		return notYet("%s", r.unfitBeside(s))
 	case q.Reason == Replace && r.lacksLearners():
 		return refuse(Unsafe, "no replacement could join: %s", r.noLearners())
-	case r.raft() && s.Member != nil && t.marginIfDown(s.Member.MemberID) < 1 && !acceptsQuorumLoss(t, q):
+	case s.hasVoter() && t.marginIfDown(s.Member.MemberID) < 1 && !acceptsQuorumLoss(t, q):
 		// Also where muster takes the member for down: that the cluster has quorum may be its doing.
 		return r.leaseRisk(t, s, q)
 	default:
@@ -134,12 +135,12 @@ func (r *Roster) mayLease(s *seat, q LeaseRequest, now time.Time) *Refusal {
 // mayLeaseAgain answers a holder that asks for the lease that it has, and will take the member down on a yes.
 // The lease stays out either way.
 func (r *Roster) mayLeaseAgain(s *seat, q LeaseRequest, now time.Time) *Refusal {
-	if !r.raft() || !s.holdsLeasedMachine() {
+	if !r.hasVoters() || !s.holdsLeasedMachine() {
 		return nil
 	}
 	switch t := r.tally(); {
 	case !r.fresh(q.Mark, now):
-		return needLook()
+		return needProbe()
 	case t.marginIfDown(s.Member.MemberID) < 1 && !acceptsQuorumLoss(t, q):
 		return notYet("the lease is out, but %s cannot be spared now: %s", s.Name, r.weakness(t, s))
 	default:
@@ -159,7 +160,7 @@ func (r *Roster) mayStop(q *Request, own *seat, now time.Time) *Refusal {
 	if no := r.mayDecide(q.Mark, now); no != nil {
 		return no
 	}
-	switch probe := r.sight.probes[q.Address]; {
+	switch probe := r.observed.probes[q.Address]; {
 	case !probe.tellsOfDaemon():
 		return r.unreached(q.Address)
 	case r.mayBeListed(q, own):
@@ -177,32 +178,31 @@ func (r *Roster) mayStop(q *Request, own *seat, now time.Time) *Refusal {
 
 // knowsDataIsSpent reports whether the store shows how the sender came to have data and no vote.
 func (r *Roster) knowsDataIsSpent(q *Request) bool {
-	left := r.formers.byDisk[q.Disk]
 	if r.head.DroppedMajority {
 		// Their volumes may turn up on other instances, so nothing short of a removal will do.
-		return left != nil && left.MemberID != ""
+		return r.formers.wasRemoved(q.Disk)
 	}
-	return left != nil || r.byDisk[q.Disk] != nil
+	return r.formers.byDisk[q.Disk] != nil || r.byDisk[q.Disk] != nil
 }
 
 // mayBeListed reports whether the daemon of the instance that checks in may be a member, other than the one of the seat own.
 func (r *Roster) mayBeListed(q *Request, own *seat) bool {
-	if probe := r.sight.probes[q.Address]; probe.Serves && !r.isOurs(probe) && !r.isPast(probe) {
+	if probe := r.observed.probes[q.Address]; probe.Serves && !r.isOurs(probe) && !r.isPast(probe) {
 		return true // by another cluster, whose volume it was given
 	}
-	if s := r.byAddress[q.Address]; s != nil && s.memberAt(q.Address) {
+	if s := r.memberSeat(q.Address); s != nil {
 		if own != nil {
-			return !r.dead(s) || !r.sight.probes[q.Address].Closed // two members may have swapped addresses
+			return !r.dead(s) || !r.observed.probes[q.Address].Closed // two members may have swapped addresses
 		}
 		// Unless that member is known to be another machine, and the sender's data that of one which was removed.
-		left := r.formers.byDisk[q.Disk]
-		return s.Member.Disk == "" || r.spec.PersistentData || left == nil || left.MemberID == ""
+		isAnotherMachine := s.Member.Disk != "" && !r.spec.PersistentData
+		return !isAnotherMachine || !r.formers.wasRemoved(q.Disk)
 	}
-	running, url := r.sight.probes[q.Address].MemberID, r.spec.PeerURL(q.Address)
+	running, url := r.observed.probes[q.Address].MemberID, r.spec.PeerURL(q.Address)
 	if own != nil && own.Member.MemberID == running {
 		running = ""
 	}
-	return slices.ContainsFunc(r.sight.members, func(l Listed) bool { return l.has(url) || l.ID == running })
+	return slices.ContainsFunc(r.observed.members, func(l Listed) bool { return l.has(url) || l.ID == running })
 }
 
 // MayReset decides whether the formation may be ended, which stops every member for good. --force does not ask.
@@ -213,13 +213,13 @@ func (r *Roster) MayReset(mark Mark, now time.Time) *Refusal {
 	r.addCallers(&own, mark, now)
 	switch {
 	case !r.fresh(mark, now):
-		return needLook()
+		return needProbe()
 	case len(own.answering) > 0:
 		return r.stillAlive(own.answering)
 	case len(r.search.running) > 0:
 		return r.stillAlive([]string{"a cluster that muster has not adopted"})
-	case r.straysMayRun(now) && !r.givesWayToStrays(now):
-		return r.stillAlive([]string{r.strayName(now)})
+	case r.unknownFormationMayRun(now) && !r.yieldsToUnknownFormation(now):
+		return r.stillAlive([]string{r.unknownFormationName(now)})
 	case own.outOfReach():
 		return r.outOfReach(own)
 	default:
@@ -230,8 +230,8 @@ func (r *Roster) MayReset(mark Mark, now time.Time) *Refusal {
 // MayDelete decides whether the cluster may be forgotten, with its CA and its boot token. --force does not ask.
 func (r *Roster) MayDelete(mark Mark, now time.Time) *Refusal {
 	switch no := r.MayReset(mark, now); {
-	case no == nil && r.straysMayRun(now):
-		return r.stillAlive([]string{r.strayName(now)})
+	case no == nil && r.unknownFormationMayRun(now):
+		return r.stillAlive([]string{r.unknownFormationName(now)})
 	default:
 		return no
 	}
@@ -246,23 +246,23 @@ func (r *Roster) MayRestore(force bool, mark Mark, now time.Time) *Refusal {
 	var members, uncounted signs
 	r.addMembers(&members, mark, now)
 	r.addCallers(&uncounted, mark, now)
-	r.addStrays(&uncounted, mark, now)
+	r.addUnknownFormations(&uncounted, mark, now)
 	t := r.tally()
 	mayRun := func(e entry) bool { return e.seat != nil && r.mayRun(e.seat, now) }
 	// The founder of a restore that is still under way has nothing that the next one would lose.
-	formed := r.Restoring() == nil
+	hasData := r.Restoring() == nil
 	switch {
 	case !r.fresh(mark, now):
-		return needLook()
-	case r.sight.quorum || r.sight.split != nil || r.search.quorum:
+		return needProbe()
+	case r.quorate() || r.observed.verdict == divided || r.search.quorum:
 		return refuse(MembersAlive, "cluster %s has quorum, so a restore would make a second cluster; stop its members first", r.spec.Name)
-	case r.sight.complaint != "" || r.search.doubt != "":
+	case r.observed.complaint != "" || r.search.unreadable != "":
 		return r.unreadable()
-	case formed && t.isMajority(entry.answers):
+	case hasData && t.isMajority(entry.answers):
 		return refuse(MembersAlive, "%d of %d voters of %s answer, and may regain quorum; stop them first", t.voters()-len(t.absent()), t.voters(), r.spec.Name)
 	case r.seeking() && r.untilHeard(now) > 0:
 		return notYet("a running cluster has %s more to check in (found_after)", r.untilHeard(now))
-	case !force && formed && t.isMajority(mayRun):
+	case !force && hasData && t.isMajority(mayRun):
 		return r.outOfReach(members)
 	case !force && uncounted.outOfReach():
 		// They are on no list that muster has, so it cannot tell how many make a majority.

@@ -27,14 +27,14 @@ type KeyStatus struct {
 
 // Gateway returns a healthy voter through which to reach the cluster's data.
 func (r *Roster) Gateway(mark Mark, now time.Time) (netip.Addr, *Refusal) {
-	if !r.raft() {
+	if !r.hasVoters() {
 		return netip.Addr{}, refuse(Unsafe, "a %s has no KV store", r.spec.Kind)
 	}
 	if !r.fresh(mark, now) {
-		return netip.Addr{}, needLook()
+		return netip.Addr{}, needProbe()
 	}
-	if at := slices.IndexFunc(r.seats, (*seat).serving); at >= 0 && r.sight.quorum {
-		return r.seats[at].Member.Address, nil
+	if s := r.firstSeat((*seat).serving); s != nil && r.quorate() {
+		return s.Member.Address, nil
 	}
 	phase, reason := r.phase(now)
 	return netip.Addr{}, notYet("%s is %s: %s", r.spec.Name, phase, reason)

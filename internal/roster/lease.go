@@ -3,7 +3,6 @@ package roster
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 	"time"
 )
 
@@ -99,17 +98,17 @@ func (r *Roster) Lease(q LeaseRequest, now time.Time) (LeaseStatus, *Refusal) {
 	}
 	r.edit(s, func() { s.Lease = granted })
 	r.emit(now, "leased", s.Name, "a %s lease on %s was granted to %s", q.Reason, s.Name, cmp.Or(q.Holder, "an operator"))
-	r.survey()
+	r.findOpenings()
 	return s.leaseStatus(), nil
 }
 
 // unfitBeside says which member, other than this seat's and those with a lease, is not healthy, or returns "".
 func (r *Roster) unfitBeside(s *seat) string {
-	if len(r.sight.strangers) > 0 {
-		return r.strangerReason(r.sight.strangers[0])
+	if len(r.observed.seatless) > 0 {
+		return r.seatlessReason(r.observed.seatless[0])
 	}
 	for _, other := range r.seats {
-		if other != s && other.Lease == nil && (!other.serving() || other.Member.Retiring) {
+		if other != s && other.Lease == nil && !other.staying() {
 			return other.Name + " is not a healthy member, so no other may go down"
 		}
 	}
@@ -119,11 +118,13 @@ func (r *Roster) unfitBeside(s *seat) string {
 // Release ends a lease. Given a holder, it ends only that holder's reboot lease. Having none to end is no fault.
 func (r *Roster) Release(word, holder string, now time.Time) *Refusal {
 	s, no := r.find(word)
-	if no != nil || s.Lease == nil || (holder != "" && (s.Lease.Holder != holder || s.Lease.Reason != Reboot)) {
+	if no != nil || s.Lease == nil {
 		return no
 	}
-	r.endLease(s, "it was released", now)
-	r.survey()
+	if holder == "" || (s.Lease.Holder == holder && s.Lease.Reason == Reboot) {
+		r.endLease(s, "it was released", now)
+		r.findOpenings()
+	}
 	return nil
 }
 
@@ -147,21 +148,13 @@ func (r *Roster) endLease(s *seat, why string, now time.Time) {
 
 // LockSeat names the seat of a reboot agent. Its id is seldom the instance's, so its address counts first.
 func (r *Roster) LockSeat(source netip.Addr, id string) (string, *Refusal) {
-	if s := r.byAddress[source]; s != nil && s.memberAt(source) {
+	if s := r.memberSeat(source); s != nil {
 		return s.Name, nil
 	}
-	if s, _ := r.find(id); s != nil && s.Member != nil && (s.Member.Source == source || r.spec.InNetworks(source)) {
-		return s.Name, nil
+	if s, _ := r.find(id); s != nil && s.Member != nil {
+		if s.Member.Source == source || r.spec.InNetworks(source) {
+			return s.Name, nil
+		}
 	}
 	return "", refuse(NoSeat, "no member of %s has the address %s", r.spec.Name, source)
-}
-
-// spareLeasedLeader moves leadership away from a member that is about to go down, which saves the cluster an election.
-func (r *Roster) spareLeasedLeader() *Action {
-	leader := slices.IndexFunc(r.seats, func(s *seat) bool { return s.Lease != nil && s.serving() && s.Member.MemberID == r.sight.leaderID })
-	heir := slices.IndexFunc(r.seats, func(s *seat) bool { return s.Lease == nil && s.serving() && !s.Member.Retiring })
-	if leader < 0 || heir < 0 || r.gossips() {
-		return nil
-	}
-	return &Action{Kind: MoveLeader, MemberID: r.seats[heir].Member.MemberID, Via: r.seats[leader].Member.Address}
 }

@@ -17,11 +17,13 @@ type reach struct {
 }
 
 // SpecFor returns the spec by which to call this address: the look's own, with that member's ports and DNS name.
-func (l *Look) SpecFor(address netip.Addr) *spec.Spec { return l.reaches[address].over(l.Spec) }
+func (round *Round) SpecFor(address netip.Addr) *spec.Spec {
+	return round.reaches[address].over(round.Spec)
+}
 
 // SpecFor returns the spec by which to call the member at this address.
 func (r *Roster) SpecFor(address netip.Addr) *spec.Spec {
-	if s := r.byAddress[address]; s != nil && s.memberAt(address) {
+	if s := r.memberSeat(address); s != nil {
 		return s.Member.Reach.over(r.spec)
 	}
 	return r.spec
@@ -37,23 +39,23 @@ func (how reach) over(s *spec.Spec) *spec.Spec {
 	return &own
 }
 
-func (l *Look) add(address netip.Addr, how reach) {
-	l.Addresses = append(l.Addresses, address)
+func (round *Round) add(address netip.Addr, how reach) {
+	round.Addresses = append(round.Addresses, address)
 	if how != (reach{}) {
-		if l.reaches == nil {
-			l.reaches = map[netip.Addr]reach{}
+		if round.reaches == nil {
+			round.reaches = map[netip.Addr]reach{}
 		}
-		l.reaches[address] = how
+		round.reaches[address] = how
 	}
 }
 
 // Look is for probing the members outside the loop. Step does not take it.
-func (s Status) Look() Look {
-	look := Look{Spec: s.Spec}
+func (s Status) Look() Round {
+	round := Round{Spec: s.Spec}
 	for _, m := range s.Members {
-		look.add(m.Address, m.reach)
+		round.add(m.Address, m.reach)
 	}
-	return look
+	return round
 }
 
 // Resolved tells the roster what the Names of a look stand for. A name that did not resolve has no address.
@@ -74,7 +76,7 @@ func (r *Roster) dnsNames() (names []string) {
 	if r.seeking() {
 		all = r.unusedAdopt()
 	}
-	for _, l := range slices.Concat(r.sight.members, r.search.members) {
+	for _, l := range slices.Concat(r.observed.members, r.search.members) {
 		all = slices.Concat(all, endpoints(l.PeerURLs), endpoints(l.ClientURLs))
 	}
 	for _, e := range all {
@@ -116,7 +118,8 @@ func (r *Roster) place(l Listed, current netip.Addr) (netip.Addr, reach) {
 			}
 		}
 		// It may advertise localhost or 0.0.0.0 to clients, which leaves only the port to go by.
-		if peer.Port = 0; len(clients) > 0 {
+		peer.Port = 0
+		if len(clients) > 0 {
 			peer.Port = clients[0].Port
 		}
 		for _, address := range own {
@@ -124,7 +127,7 @@ func (r *Roster) place(l Listed, current netip.Addr) (netip.Addr, reach) {
 		}
 	}
 	// Another machine's loopback address would lead to muster's own machine.
-	choices := slices.DeleteFunc(slices.Concat(onPeer, elsewhere, guessed), func(c choice) bool { return c.address.IsLoopback() && !r.sight.loopback })
+	choices := slices.DeleteFunc(slices.Concat(onPeer, elsewhere, guessed), func(c choice) bool { return c.address.IsLoopback() && !r.observed.loopback })
 	if len(choices) == 0 {
 		return netip.Addr{}, reach{}
 	}
@@ -137,7 +140,7 @@ func (r *Roster) place(l Listed, current netip.Addr) (netip.Addr, reach) {
 func (r *Roster) follow(s *seat, l Listed, now time.Time) {
 	m := s.Member
 	// One that muster booted stays where it is while it is listed there, or serves there because it has yet to restart.
-	inPlace := !m.Adopted && (s.watch.healthy || l.has(m.Reach.over(r.spec).PeerURL(m.Address)))
+	inPlace := !m.Adopted && (s.up() || l.has(m.Reach.over(r.spec).PeerURL(m.Address)))
 	if inPlace || slices.ContainsFunc(endpoints(slices.Concat(l.PeerURLs, l.ClientURLs)), r.unresolved) {
 		return
 	}
@@ -145,7 +148,9 @@ func (r *Roster) follow(s *seat, l Listed, now time.Time) {
 	if usual := how.over(r.spec); !m.Adopted && usual.Ports == r.spec.Ports && how.Name == "" {
 		how = reach{}
 	}
-	if !address.IsValid() || (address == m.Address && how == m.Reach) || (address != m.Address && r.byAddress[address] != nil) {
+	unchanged := address == m.Address && how == m.Reach
+	taken := address != m.Address && r.byAddress[address] != nil
+	if !address.IsValid() || unchanged || taken {
 		return
 	}
 	r.edit(s, func() { m.Address, m.Source, m.Reach = address, address, how })

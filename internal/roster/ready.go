@@ -5,9 +5,6 @@ import (
 	"time"
 )
 
-// serving reports whether the seat's member is healthy and has finished joining.
-func (s *seat) serving() bool { return s.Member != nil && s.Member.Role != Learner && s.watch.healthy }
-
 func (r *Roster) countServing() (count int) {
 	for _, s := range r.seats {
 		if s.serving() {
@@ -20,12 +17,12 @@ func (r *Roster) countServing() (count int) {
 // Ready waits for size healthy members, or only for quorum, and for each of instances, by id or address, to be a healthy member.
 func (r *Roster) Ready(quorumOnly bool, instances []string, mark Mark, now time.Time) *Refusal {
 	if !r.fresh(mark, now) {
-		return needLook()
+		return needProbe()
 	}
 	if r.search.taken != "" && !r.founded() && len(r.search.running) == 0 {
 		return refuse(Unsafe, "%s", r.search.taken)
 	}
-	if !r.sight.quorum || (!quorumOnly && r.countServing() < r.spec.Size) {
+	if !r.quorate() || (!quorumOnly && r.countServing() < r.spec.Size) {
 		phase, reason := r.phase(now)
 		return notYet("%s is %s: %s", r.spec.Name, phase, reason)
 	}
@@ -64,8 +61,8 @@ func (r *Roster) InstanceReady(q Request, now time.Time) *Refusal {
 		return notYet("%s", no.Reason)
 	case no != nil:
 		return no
-	case r.raft() && !r.fresh(q.Mark, now):
-		return needLook()
+	case r.hasVoters() && !r.fresh(q.Mark, now):
+		return needProbe()
 	case !s.isMember(who) || !s.serving():
 		return notYet("%s is not a healthy member yet", who.Name)
 	default:

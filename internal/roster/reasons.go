@@ -1,6 +1,6 @@
 package roster
 
-// The words for the gate's refusals. Nothing here decides whether there is one.
+// The words for a refusal or a wait. Nothing here decides whether there is one.
 
 import (
 	"cmp"
@@ -22,19 +22,19 @@ func some(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-func (r *Roster) downFor(s *seat) string {
+func (r *Roster) downReason(s *seat) string {
 	switch {
 	case !s.Member.Started:
 		return fmt.Sprintf("%s has not started yet; it keeps its seat for up to %s (join_timeout)", s.Name, r.spec.JoinTimeout)
 	case r.silence.blind:
 		return r.blindSpot()
 	default:
-		return fmt.Sprintf("%s has been down for %s; it keeps its seat for %s (replace_after)", s.Name, s.watch.down.Truncate(time.Second), r.spec.ReplaceAfter)
+		return fmt.Sprintf("%s has been down for %s; it keeps its seat for %s (replace_after)", s.Name, s.watch.downFor.Truncate(time.Second), r.spec.ReplaceAfter)
 	}
 }
 
-func (r *Roster) strangerReason(l Listed) string {
-	if r.trespasses(l) {
+func (r *Roster) seatlessReason(l Listed) string {
+	if r.isFormer(l) {
 		return fmt.Sprintf("the former member %s (%s) has joined again by itself, and is to be removed", l.ID, strings.Join(l.PeerURLs, ","))
 	}
 	if l.Started && !l.Learner {
@@ -49,8 +49,8 @@ func (r *Roster) order(t tally, beside *seat) string {
 	for _, e := range t {
 		switch s := e.seat; {
 		case s == nil || s == beside:
-		case s.Member.Doubt == Remove || (s.Member.Doubt == Promote && !e.voter):
-			return fmt.Sprintf("the call %q on %s had no answer, and for about a minute may still be applied", s.Member.Doubt, s.Name)
+		case s.Member.Pending == Remove || (s.Member.Pending == Promote && !e.voter):
+			return fmt.Sprintf("the call %q on %s had no answer, and for about a minute may still be applied", s.Member.Pending, s.Name)
 		case !e.serving:
 		case s.Lease != nil:
 			return fmt.Sprintf("%s has a %s lease, and counts as down until that is released with `muster lease %[3]s %[1]s --release`", s.Name, s.Lease.Reason, r.spec.Name)
@@ -65,14 +65,14 @@ func (r *Roster) order(t tally, beside *seat) string {
 
 // weakness says why the members other than this seat's have no margin to spare.
 func (r *Roster) weakness(t tally, beside *seat) string {
-	if !r.sight.quorum {
-		return r.noQuorum()
+	if !r.quorate() {
+		return r.noQuorumReason()
 	}
 	if at := slices.IndexFunc(t, func(e entry) bool { return e.seat != nil && e.seat != beside && !e.serving }); at >= 0 {
-		return r.downFor(t[at].seat)
+		return r.downReason(t[at].seat)
 	}
-	if len(r.sight.strangers) > 0 {
-		return r.strangerReason(r.sight.strangers[0])
+	if len(r.observed.seatless) > 0 {
+		return r.seatlessReason(r.observed.seatless[0])
 	}
 	return cmp.Or(r.order(t, beside), "the cluster has too few voters")
 }
@@ -107,13 +107,13 @@ func leaseOut(l LeaseStatus) *Refusal {
 
 func (r *Roster) noLearners() string {
 	return fmt.Sprintf("the cluster runs %s %s, which has no learners and would add a newcomer as a voter; first upgrade every member to %s or later",
-		r.spec.Kind, r.sight.lowest, r.spec.Traits().LearnersSince)
+		r.spec.Kind, r.observed.lowest, r.spec.Traits().LearnersSince)
 }
 
 func (r *Roster) wrongMinor(joiner string) *Refusal {
-	have := releaseOf(r.sight.lowest)
+	have := releaseOf(r.observed.lowest)
 	return notYet("version: this instance has %s %s, and the cluster runs %s; only %d.%d or %d.%d may join",
-		r.spec.Kind, joiner, r.sight.lowest, have.major, have.minor, have.major, have.minor+1)
+		r.spec.Kind, joiner, r.observed.lowest, have.major, have.minor, have.major, have.minor+1)
 }
 
 func (r *Roster) unreached(address netip.Addr) *Refusal {
@@ -133,23 +133,83 @@ func (r *Roster) outOfReach(found signs) *Refusal {
 	return notYet("muster cannot reach %s, and waits up to %s to hear whether they still check in", some(found.fading), checkinLife)
 }
 
-func (r *Roster) strayName(now time.Time) string {
+func (r *Roster) unknownFormationName(now time.Time) string {
 	if r.heldForBackup() {
-		return fmt.Sprintf("any that came after the backup, which have %s more to check in", r.remaining(checkinLife, r.strays.heard.at, now))
+		return fmt.Sprintf("any that came after the backup, which have %s more to check in", r.remaining(checkinLife, r.unknownFormation.heard.at, now))
 	}
-	if r.strays.address.IsValid() {
-		return "the instance at " + r.strays.address.String()
+	if r.unknownFormation.address.IsValid() {
+		return "the instance at " + r.unknownFormation.address.String()
 	}
 	return "the instance at " + r.head.Hold.Address.String()
 }
 
 func (r *Roster) unreadable() *Refusal {
-	return refuse(Unsafe, "muster cannot tell whether %s has quorum: %s", r.spec.Name, cmp.Or(r.search.doubt, "mend its credentials, or stop its members"+r.sight.complaint))
+	return refuse(Unsafe, "muster cannot tell whether %s has quorum: %s", r.spec.Name, cmp.Or(r.search.unreadable, "mend its credentials, or stop its members"+r.observed.complaint))
 }
 
 func (r *Roster) unprobedName() string {
 	if r.seeking() {
 		return "instances that it does not probe until they pass `admission`"
 	}
-	return fmt.Sprintf("instances of a formation that it does not know, such as the one at %s", r.strays.address)
+	return fmt.Sprintf("instances of a formation that it does not know, such as the one at %s", r.unknownFormation.address)
+}
+
+// progress says what the next membership change is waiting for.
+func (r *Roster) progress() string {
+	switch in := r.head.Intent; {
+	case r.failure != "":
+		return r.failure
+	case in != nil:
+		return fmt.Sprintf("a membership change is under way: %s %s", in.Kind, in.Name)
+	case r.blocker != "":
+		return r.blocker
+	default:
+		return "it is next to join"
+	}
+}
+
+func (r *Roster) underWay() string {
+	if r.head.Intent == nil && r.failure == "" && r.blocker == "" {
+		return ""
+	}
+	return "; " + r.progress()
+}
+
+func (r *Roster) stillForming() string { return "the cluster is still forming: " + r.formingProgress() }
+
+func (r *Roster) formingProgress() string {
+	if r.Restoring() != nil && r.founded() {
+		return r.restoreProgress()
+	}
+	t := r.tally()
+	absent, members := t.absent(), t.voters()
+	text := fmt.Sprintf("%d of %d members are running%s", members-len(absent), members, r.observed.complaint)
+	if len(absent) == 0 {
+		return text + ", and have yet to elect a leader; check that they reach each other, and that muster reaches their client port"
+	}
+	if r.promotesItself() {
+		return fmt.Sprintf("%s (missing: %s); it takes every founder to elect the first leader, so if one is gone for good, run `muster reset %s`", text, some(absent), r.spec.Name)
+	}
+	return fmt.Sprintf("%s (missing: %s); if most founders are gone for good, run `muster reset %s`", text, some(absent), r.spec.Name)
+}
+
+func (r *Roster) noQuorumReason() string {
+	if r.observed.verdict == divided {
+		return r.observed.split.String() + "; muster changes nothing meanwhile"
+	}
+	if !r.formed() {
+		return r.stillForming()
+	}
+	t := r.tally()
+	absent, members := t.absent(), t.voters()
+	text := fmt.Sprintf("the cluster has no quorum: %d of %d voters answer%s", members-len(absent), members, r.observed.complaint)
+	if len(absent) == 0 {
+		return text + ", but none passes a linearizable read; muster changes nothing until one does"
+	}
+	return fmt.Sprintf("%s (missing: %s); muster changes nothing until they are back, and if their data is gone for good, `muster restore` starts from a snapshot, and `muster reset %s --force` from nothing",
+		text, some(absent), r.spec.Name)
+}
+
+func (r *Roster) full() string {
+	return fmt.Sprintf("standby: all %d seats are taken (max_size is %d)", len(r.seats), r.spec.MaxSize)
 }

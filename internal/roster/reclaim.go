@@ -1,15 +1,13 @@
 package roster
 
+// After a lost store or an old backup, instances say at check-in who they are, and get their seats back.
+
 import (
-	"net/netip"
 	"slices"
 	"time"
 
 	"github.com/muster-boot/muster/internal/spec"
 )
-
-// maxLeads bounds the addresses that check-ins can make muster probe.
-const maxLeads = 128
 
 // Claim is the seat that an instance says at check-in that it has.
 type Claim struct {
@@ -17,46 +15,31 @@ type Claim struct {
 	Name  string
 }
 
-func (r *Roster) isPastToken(token string) bool {
-	return token != "" && slices.ContainsFunc(r.head.Past, func(f formation) bool { return f.Token == token })
+// isNews reports whether the check-in names a formation that is not over, from a disk that has no seat and may have one.
+func (r *Roster) isNews(q *Request) bool {
+	if q.Formation == "" || r.isPastToken(q.Formation) {
+		return false
+	}
+	unseated := q.Disk != "" && r.byDisk[q.Disk] == nil
+	return unseated && r.banned(q.Disk) == nil && r.checkAddress(q) == nil
 }
 
-// recall learns from a check-in what a lost store held. It runs before the sender is identified.
-func (r *Roster) recall(q *Request, now time.Time) {
-	if q.Formation == "" || q.Disk == "" || r.byDisk[q.Disk] != nil || r.banned(q.Disk) != nil ||
-		r.isPastToken(q.Formation) || r.checkAddress(q) != nil {
-		return
-	}
-	switch {
-	case r.seeking():
-		r.noteLead(*q, now)
-	case !r.raft() && !r.founded() && q.Seat != nil && r.vouched(q, now):
-		r.takeUp(q.Formation, r.spec.Founders)
-		r.head.Regathering, r.regatherFrom, r.strays = true, r.uptime.at(now), strays{}
-		r.emit(now, "adopted", "", "the running group was found by a check-in; its members take their seats again as they check in")
-	case q.Formation != r.head.Formation.Token && r.knowsBetter(q) && r.vouched(q, now):
-		r.head.Formation.Token = q.Formation
-		r.dirty[headKey] = true
-	}
-	r.reclaim(q, now)
+// mayBeForgotten reports whether the sender may have a seat of which the store knows nothing. One that it has on record as gone has none.
+func (r *Roster) mayBeForgotten(q *Request) bool {
+	storeHasGaps := r.head.Formation.Adopted || r.head.Outdated
+	return storeHasGaps && r.byAddress[q.Address] == nil && r.formers.byDisk[q.Disk] == nil
 }
 
-func (r *Roster) noteLead(q Request, now time.Time) {
-	if _, known := r.search.leads[q.Address]; !known && len(r.search.leads) >= maxLeads {
-		return
-	}
-	if !r.vouched(&q, now) {
-		return
-	}
-	if r.search.leads == nil {
-		r.search.leads = map[netip.Addr]lead{}
-	}
-	r.search.leads[q.Address] = lead{q, r.contactNow(now)}
+// reclaimer is the sender as it will sit in its seat.
+func (q *Request) reclaimer(now time.Time) instance {
+	who := q.instance()
+	who.Seated, who.Version = now, ""
+	return who
 }
 
-// vouched holds a check-in that names an unknown formation to the spec's admission, since it could lead to a seat.
+// passesAdmission holds a check-in that names an unknown formation to the spec's admission, since it could lead to a seat.
 // Once a formation is known, its token is proof enough: only its instances were told it.
-func (r *Roster) vouched(q *Request, now time.Time) bool {
+func (r *Roster) passesAdmission(q *Request, now time.Time) bool {
 	if q.Unproven != "" || r.spec.Admission != spec.AdmitManually {
 		return q.Unproven == ""
 	}
@@ -74,36 +57,72 @@ func (r *Roster) vouched(q *Request, now time.Time) bool {
 	return true
 }
 
-// knowsBetter reports whether a healthy member has a token from before the adoption, while muster has told its own to nobody.
-func (r *Roster) knowsBetter(q *Request) bool {
-	s := r.byAddress[q.Address]
-	return r.raft() && r.head.Formation.Adopted && q.Started && q.Source == q.Address && s != nil && s.watch.healthy &&
-		!slices.ContainsFunc(r.seats, func(s *seat) bool { return s.Newcomer != nil || (s.Member != nil && !s.Member.Adopted) })
+// hasOriginalToken reports whether a healthy member knows the token from before the adoption, in place of which muster made one up.
+func (r raft) hasOriginalToken(q *Request) bool {
+	if !r.head.Formation.Adopted || q.Formation == r.head.Formation.Token {
+		return false
+	}
+	// The token can change only while muster has told its own to nobody.
+	if r.firstSeat(func(s *seat) bool { return s.Newcomer != nil || s.wasBootedByMuster() }) != nil {
+		return false
+	}
+	s := r.memberSeat(q.Address)
+	isMember := s != nil && q.Started && q.Source == q.Address
+	return isMember && s.up()
 }
 
 // reclaim gives an instance of this formation its seat back, with its id and its disk.
-func (r *Roster) reclaim(q *Request, now time.Time) {
+func (r raft) reclaim(q *Request, now time.Time) {
 	if q.Formation != r.head.Formation.Token {
 		return
 	}
-	who := q.instance()
-	who.Seated, who.Version = now, ""
-	switch s := r.byAddress[q.Address]; {
-	case s != nil:
-		// One that never had data is not the machine that the cluster lists, but a newer one at its address.
-		if m := s.Member; s.memberAt(q.Address) && (m.Adopted || r.changedHands(s, q)) && q.Started && (q.Source == q.Address || r.vouched(q, now)) {
-			who.Name, who.Reach = m.Name, m.Reach
-			r.edit(s, func() { m.instance = who })
-			r.useApproval(&who)
-		}
-	case r.formers.byDisk[q.Disk] != nil: // it lost its seat, and muster has not forgotten that
-	case !r.head.Formation.Adopted && !r.head.Outdated:
-	case r.gossips(): // autopilot finishes a join, and the voter is then seated
-	case r.raft():
+	who := q.reclaimer(now)
+	if s := r.memberSeat(q.Address); s != nil && r.isListedMachine(s, q, now) {
+		who.Name, who.Reach = s.Member.Name, s.Member.Reach
+		r.edit(s, func() { s.Member.instance = who })
+		r.useApproval(&who)
+	} else if r.mayBeForgotten(q) && !r.promotesItself() { // or the cluster finishes the join, and the voter is then seated
 		r.reclaimJoin(who, q, now)
-	case q.Seat != nil:
-		r.reclaimGroupSeat(who, *q.Seat, now)
 	}
+}
+
+// isListedMachine reports whether the sender is the machine that runs the seat's member, although the store has another or none.
+func (r raft) isListedMachine(s *seat, q *Request, now time.Time) bool {
+	// One that never had data is a newer machine at that address.
+	if !q.Started || (!s.Member.Adopted && !r.changedHands(s, q)) {
+		return false
+	}
+	return q.Source == q.Address || r.passesAdmission(q, now)
+}
+
+// changedHands reports whether the sender took over the member's data, and so its ID, after the backup that the store came from.
+func (r raft) changedHands(s *seat, q *Request) bool {
+	isLaterMachine := s.Member.Disk != "" && r.formers.byDisk[q.Disk] == nil
+	return r.spec.PersistentData && s.up() && isLaterMachine
+}
+
+// reclaimJoin takes up a join that was under way when the store was lost.
+func (r raft) reclaimJoin(who instance, q *Request, now time.Time) {
+	listIsCurrent := r.fresh(0, now) && r.quorate() && r.head.Intent == nil
+	at := slices.IndexFunc(r.observed.seatless, func(l Listed) bool { return l.has(r.spec.PeerURL(q.Address)) })
+	if !listIsCurrent || at < 0 || q.Seat == nil {
+		return
+	}
+	l := r.observed.seatless[at]
+	lostItsData := l.Started && !q.Started
+	if !l.Learner || lostItsData || r.isUnsettled(l) {
+		return
+	}
+	l.Name = q.Seat.Name
+	s, name := r.seatFor(l, q.Address, now)
+	if s == nil {
+		return
+	}
+	who.Name = name
+	r.install(s, member{instance: who, MemberID: l.ID, Role: Learner, Started: l.Started || q.Started})
+	r.observed.seatless = slices.Delete(slices.Clone(r.observed.seatless), at, at+1)
+	r.emit(now, "seated", name, "%s is %s again, and goes on joining", &who, name)
+	r.findOpenings()
 }
 
 // reclaimGroupSeat gives a member of a group the seat that it says it has, unless that is known to be another's.
@@ -131,33 +150,7 @@ func (r *Roster) reclaimGroupSeat(who instance, claim Claim, now time.Time) {
 
 // knownOnlyFromStore reports whether the seat's member has given no sign of life since the backup.
 func (s *seat) knownOnlyFromStore() bool {
-	return !s.Member.Reclaimed && !s.watch.healthy && !s.watch.checkedIn
-}
-
-// changedHands reports whether the sender took over the member's data, and so its ID, after the backup that the store came from.
-func (r *Roster) changedHands(s *seat, q *Request) bool {
-	return r.raft() && r.spec.PersistentData && s.watch.healthy && s.Member.Disk != "" && r.formers.byDisk[q.Disk] == nil
-}
-
-// reclaimJoin takes up a join that was under way when the store was lost.
-func (r *Roster) reclaimJoin(who instance, q *Request, now time.Time) {
-	at := slices.IndexFunc(r.sight.strangers, func(l Listed) bool { return l.has(r.spec.PeerURL(q.Address)) })
-	if at < 0 || q.Seat == nil || !r.fresh(0, now) || !r.sight.quorum || r.head.Intent != nil {
-		return
-	}
-	l := r.sight.strangers[at]
-	if l.Name = q.Seat.Name; !l.Learner || (l.Started && !q.Started) || slices.ContainsFunc(r.head.Unsettled, l.has) {
-		return
-	}
-	s, name := r.seatFor(l, q.Address, now)
-	if s == nil {
-		return
-	}
-	who.Name = name
-	r.install(s, member{instance: who, MemberID: l.ID, Role: Learner, Started: l.Started || q.Started})
-	r.sight.strangers = slices.Delete(slices.Clone(r.sight.strangers), at, at+1)
-	r.emit(now, "seated", name, "%s is %s again, and goes on joining", &who, name)
-	r.survey()
+	return !s.Member.Reclaimed && !s.up() && !s.watch.checkedIn
 }
 
 // regathering keeps a group's newcomers out of seats whose members have yet to check in.

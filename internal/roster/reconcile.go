@@ -1,22 +1,24 @@
 package roster
 
 import (
+	"cmp"
+	"net/netip"
 	"slices"
 	"time"
+
+	"github.com/muster-boot/muster/internal/spec"
 )
 
-// maxUnsettled bounds the adds of unknown outcome that are remembered.
-const maxUnsettled = 16
-
 // reconcile makes the seats agree with the cluster's own membership, and so learns the outcome of the intent.
+// It is the same whoever made a change: this leader, an earlier one, or an operator by hand.
 func (r *Roster) reconcile(now time.Time) {
-	unclaimed := slices.Clone(r.sight.members)
+	unclaimed := slices.Clone(r.observed.members)
 	for _, s := range slices.Clone(r.seats) {
 		if s.Member == nil {
 			continue
 		}
 		at := slices.IndexFunc(unclaimed, func(l Listed) bool {
-			if s.Member.MemberID == "" {
+			if s.Member.MemberID == "" { // a founder, at the first list
 				return l.has(r.spec.PeerURL(s.Member.Address))
 			}
 			return l.ID == s.Member.MemberID
@@ -31,7 +33,7 @@ func (r *Roster) reconcile(now time.Time) {
 		unclaimed = slices.Delete(unclaimed, at, at+1)
 	}
 	unclaimed = r.settle(unclaimed, now)
-	r.sight.strangers = slices.DeleteFunc(unclaimed, func(l Listed) bool { return r.seatStranger(l, now) })
+	r.observed.seatless = slices.DeleteFunc(unclaimed, func(l Listed) bool { return r.seatVoterAddedByHand(l, now) })
 }
 
 func (r *Roster) noteListed(s *seat, l Listed, now time.Time) {
@@ -42,9 +44,11 @@ func (r *Roster) noteListed(s *seat, l Listed, now time.Time) {
 	if m.Role != role {
 		r.emit(now, "promoted", s.Name, "%s is a %s", s.Name, role)
 	}
-	if m.MemberID != l.ID || m.Role != role || (l.Started && !m.Started) || m.Awaited {
+	listed := *m
+	listed.MemberID, listed.Role, listed.Started, listed.Awaited = l.ID, role, m.Started || l.Started, false
+	if listed != *m {
 		s.noteStart()
-		r.edit(s, func() { m.MemberID, m.Role, m.Started, m.Awaited = l.ID, role, m.Started || l.Started, false })
+		r.edit(s, func() { *m = listed })
 	}
 	s.watch.peerURLs = l.PeerURLs
 	r.follow(s, l, now)
@@ -75,38 +79,9 @@ func (r *Roster) release(s *seat, now time.Time) {
 	}
 }
 
-// settle ends the intent, whatever became of it, and returns the entries that still have no seat.
-// A change that did not happen is decided afresh, on what is true now.
-func (r *Roster) settle(unclaimed []Listed, now time.Time) []Listed {
-	in := r.head.Intent
-	if in == nil {
-		return unclaimed
-	}
-	r.head.Intent = nil
-	r.dirty[headKey] = true
-	if in.Kind != Add {
-		r.noteDoubt(in)
-		return unclaimed
-	}
-	at := slices.IndexFunc(unclaimed, func(l Listed) bool { return l.has(in.PeerURL) && l.Learner })
-	s := r.seatAt(in.Index)
-	if at < 0 || s == nil || s.Newcomer == nil {
-		if !slices.Contains(r.head.Unsettled, in.PeerURL) {
-			r.head.Unsettled = append(r.head.Unsettled, in.PeerURL)
-			r.head.Unsettled = r.head.Unsettled[max(0, len(r.head.Unsettled)-maxUnsettled):]
-		}
-		return unclaimed
-	}
-	who := *s.Newcomer
-	who.Seated = now
-	r.install(s, member{instance: who, MemberID: unclaimed[at].ID, Role: Learner})
-	r.emit(now, "added", s.Name, "%s (%s) was added as a learner", s.Name, &who)
-	return slices.Delete(unclaimed, at, at+1)
-}
-
-// seatStranger gives a seat to a voter that was added by hand, if muster may probe it.
-func (r *Roster) seatStranger(l Listed, now time.Time) bool {
-	if r.trespasses(l) {
+// seatVoterAddedByHand gives a seat to a voter that was added by hand, if muster may probe it.
+func (r *Roster) seatVoterAddedByHand(l Listed, now time.Time) bool {
+	if r.isFormer(l) {
 		return false
 	}
 	s := r.seatListed(l, now)
@@ -119,7 +94,7 @@ func (r *Roster) seatStranger(l Listed, now time.Time) bool {
 // reviewNewcomers unseats those whose seat is not to be had after all, and those who never came to start.
 func (r *Roster) reviewNewcomers(elapsed time.Duration, now time.Time) {
 	for _, s := range r.seats {
-		if s.Member != nil && s.Member.Role == Voter && s.watch.healthy {
+		if s.serving() {
 			r.endLeaseIfReplaced(s, now)
 		}
 		if s.Newcomer == nil {
@@ -128,11 +103,67 @@ func (r *Roster) reviewNewcomers(elapsed time.Duration, now time.Time) {
 		if w := r.waiters.byAddress[s.Newcomer.Address]; w == nil || !w.queued {
 			s.idle += elapsed
 		}
+		// Only a replace lease lets a newcomer follow a member that works, and never at that member's own address.
+		mayFollowHealthy := s.awaitsReplacement() && !s.hasSuccessorAtAddress()
 		switch {
-		case s.Member != nil && s.watch.healthy && (!s.awaitsReplacement() || s.memberAt(s.Newcomer.Address)):
+		case s.up() && !mayFollowHealthy:
 			r.unseat(s, expired, "the seat's member is healthy", now)
 		case s.idle >= time.Duration(r.spec.JoinTimeout):
 			r.unseat(s, expired, "it did not ask to start within join_timeout", now)
 		}
 	}
+}
+
+// seatListed gives a seat to a voter that muster did not add, under its own name, if muster may probe it.
+func (r *Roster) seatListed(l Listed, now time.Time) *seat {
+	address, how := r.place(l, netip.Addr{})
+	if !l.isStartedVoter() || !address.IsValid() || r.memberSeat(address) != nil {
+		return nil
+	}
+	if holder := r.byAddress[address]; holder != nil {
+		// If the newcomer is this voter, as after a backup, its next check-in gives it the seat back.
+		r.unseat(holder, expired, "the cluster lists a voter at its address", now)
+	}
+	s, name := r.seatFor(l, address, now)
+	if s != nil {
+		who := instance{Address: address, Source: address, Name: name, Seated: now, Adopted: true, Reach: how}
+		r.install(s, member{instance: who, MemberID: l.ID, NodeName: l.Name, Role: Voter, Started: true})
+		s.watch.contact.at = r.uptime.at(now) // muster may have booted it, and has yet to hear it check in
+	}
+	return s
+}
+
+// seatFor returns a vacant or new seat for a listed member, and its name there.
+func (r *Roster) seatFor(l Listed, address netip.Addr, now time.Time) (*seat, string) {
+	l.Name = r.seatName(l)
+	s := cmp.Or(r.firstSeat((*seat).vacant), &seat{Index: r.lowestFreeIndex()})
+	if own := r.byName[l.Name]; own != nil && own.vacant() {
+		s = own
+	} else if index := r.formerIndex(l.Name, address); index >= 0 && r.seatAt(index) == nil {
+		s = &seat{Index: index}
+	}
+	if other := r.byName[l.Name]; spec.IsHostname(l.Name) && (other == nil || other == s) {
+		return s, l.Name
+	}
+	who, no := r.named(&waiter{Request: Request{Source: address, Address: address, Hostname: "member-" + l.ID}}, s, now)
+	if no != nil {
+		return nil, ""
+	}
+	return s, who.Name
+}
+
+// formerIndex returns the index that a member's name or its check-in says that it had, or -1.
+func (r *Roster) formerIndex(seatName string, address netip.Addr) int {
+	// The name goes first: an instance that rejoined in another seat has that seat's name, and its first index.
+	if !r.spec.MemberName.UsesHostname() && seatName != "" {
+		for index := range r.spec.Traits().MaxSize {
+			if name, err := r.spec.MemberName.For(index, ""); err == nil && name == seatName {
+				return index
+			}
+		}
+	}
+	if q := r.search.checkIns[address]; q.Seat != nil {
+		return q.Seat.Index
+	}
+	return -1
 }

@@ -95,7 +95,8 @@ func Load(world World, records []Record) (*Roster, error) {
 	if r.spec == nil || r.spec.Traits() == nil || r.head.Revision == 0 {
 		return nil, errors.New("its spec or its head is missing, or is of a kind that this muster does not know")
 	}
-	r.survey()
+	r.useSpec(r.spec)
+	r.findOpenings()
 	return r, nil
 }
 

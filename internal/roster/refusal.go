@@ -39,6 +39,6 @@ func refuse(code Code, format string, args ...any) *Refusal {
 
 func notYet(format string, args ...any) *Refusal { return refuse(NotYet, format, args...) }
 
-func needLook() *Refusal {
+func needProbe() *Refusal {
 	return &Refusal{Code: NotYet, Reason: "muster is probing the members", Look: true}
 }

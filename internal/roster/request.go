@@ -70,32 +70,40 @@ func (r *Roster) checkAddress(q *Request) *Refusal {
 
 // couldBe reports whether nothing in the request says that it comes from another machine at this address.
 func (i *instance) couldBe(q *Request) bool {
-	if i.Adopted || (q.Disk != "" && i.Disk != "" && q.Disk != i.Disk) {
+	hasOtherDisk := q.Disk != "" && i.Disk != "" && q.Disk != i.Disk
+	switch {
+	case i.Adopted || hasOtherDisk:
 		return false
+	case i.ID == "" && q.Disk != "":
+		return true // a machine that Ignition seated has no id until it sends one with its disk
+	default:
+		return q.ID == "" || q.ID == i.id()
 	}
-	// A machine that Ignition seated has no id until it sends one with its disk.
-	return q.ID == "" || q.ID == i.id() || (i.ID == "" && q.Disk != "")
 }
+
+func (i *instance) hasDisk(disk string) bool { return disk != "" && disk == i.Disk }
+
+// isAt reports whether a connection from source comes from where the machine is.
+func (i *instance) isAt(source netip.Addr) bool { return source == i.Source || source == i.Address }
 
 // provenBy reports whether the request holds this machine's secret, or comes from where the machine is.
 func (i *instance) provenBy(q *Request) bool {
-	return (q.Disk != "" && q.Disk == i.Disk) || q.Source == i.Source || q.Source == i.Address
+	return i.hasDisk(q.Disk) || i.isAt(q.Source)
 }
 
 // renamedBy reports whether the request says that it is this machine under a new id.
 func (i *instance) renamedBy(q *Request) bool {
-	hasItsDisk := q.Disk != "" && q.Disk == i.Disk
-	return hasItsDisk && q.ID != "" && q.PreviousID == i.id()
+	return i.hasDisk(q.Disk) && q.ID != "" && q.PreviousID == i.id()
 }
 
 // checkRename tells a machine whose id has changed from a clone, which has its disk secret too and may have its address.
 func (s *seat) checkRename(who *instance, q *Request) *Refusal {
 	switch {
-	case q.Source != who.Source && q.Source != who.Address:
+	case !who.isAt(q.Source):
 		return refuse(NoSeat, "this instance is a clone of %s, which asks from %s", s.Name, who.Source)
 	case q.Unproven != "":
 		return refuse(Forbidden, "identity: %s", q.Unproven)
-	case s.watch.answers:
+	case s.answers():
 		// The machine itself asks before it starts its daemon.
 		return notYet("the address %s belongs to %s, which is alive", q.Address, s.Name)
 	}
@@ -156,8 +164,8 @@ func (r *Roster) identifyAnywhere(q *Request) (*seat, *instance, *Refusal) {
 	return nil, nil, nil
 }
 
-// hear keeps what a seated instance says of itself. It writes only when there is news.
-func (r *Roster) hear(s *seat, who *instance, q *Request) {
+// noteRequest keeps what a seated instance says of itself. It writes only when there is news.
+func (r *Roster) noteRequest(s *seat, who *instance, q *Request) {
 	if who.renamedBy(q) {
 		r.edit(s, func() { who.ID = q.ID })
 	}
@@ -178,4 +186,12 @@ func (r *Roster) hear(s *seat, who *instance, q *Request) {
 	if m := s.Member; q.Started && m.Role == Voter && !m.Started {
 		r.edit(s, func() { m.Started = true })
 	}
+}
+
+func (r *Roster) seated(q *Request) (*seat, *instance, *Refusal) {
+	s, who, no := r.identifyAnywhere(q)
+	if no == nil && who == nil {
+		no = refuse(NoSeat, "this instance has no seat in cluster %s", r.spec.Name)
+	}
+	return s, who, no
 }

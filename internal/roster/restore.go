@@ -16,7 +16,7 @@ type Restore struct {
 
 // Restoring returns the snapshot that is still needed, or nil.
 func (r *Roster) Restoring() *Restore {
-	if r.head.Formation.QuorumSeen {
+	if r.formed() {
 		return nil
 	}
 	return r.head.Formation.Restore
@@ -45,10 +45,11 @@ func (r *Roster) restoresOnDisk() bool { return r.Restoring() != nil && !r.spec.
 // SnapshotFor returns what the instance is to start from. Only the founder's own disk gets it, and only until it has started.
 func (r *Roster) SnapshotFor(q Request) (Restore, *Refusal) {
 	s, who, no := r.identify(&q)
-	switch {
-	case no != nil:
+	if no != nil {
 		return Restore{}, no
-	case who == nil || !r.restoresOnDisk() || !s.isMember(who) || s.Member.Started || q.Disk == "" || q.Disk != who.Disk:
+	}
+	isFounder := who != nil && s.isMember(who) && who.hasDisk(q.Disk)
+	if !r.restoresOnDisk() || !isFounder || s.Member.Started {
 		return Restore{}, refuse(Forbidden, "only the founder of a restored formation gets its snapshot")
 	}
 	return *r.Restoring(), nil
@@ -59,15 +60,16 @@ func (r *Roster) awaitsData() bool {
 	return r.Restoring() != nil && r.spec.Traits().RestoresLive && !r.Restoring().Loaded
 }
 
-// stillEmpty allows for a store from a backup, which may not know of the load: nobody joins before that.
-func (r *Roster) stillEmpty(witness *Probe) bool {
+// lacksSnapshot allows for a store from a backup, which may not know of the load: nobody joins before that.
+func (r *Roster) lacksSnapshot(witness *Probe) bool {
 	return r.awaitsData() && (!r.heldForBackup() || len(witness.Members) == 1)
 }
 
 // LoadDue returns the running founder that is to be given the snapshot now, if there is one.
 // Under a hold there is none: it may have had it already, and taken writes since.
 func (r *Roster) LoadDue(now time.Time) (Source, bool) {
-	if !r.awaitsData() || !r.sight.empty || !r.fresh(0, now) || r.head.Hold != nil {
+	seenEmpty := r.observed.verdict == stillEmpty && r.fresh(0, now)
+	if !r.awaitsData() || !seenEmpty || r.isHeld() {
 		return Source{}, false
 	}
 	return r.source(r.seats[0]), true
@@ -78,7 +80,8 @@ func (r *Roster) NoteLoad(formation int, failure string, now time.Time) {
 	if formation != r.head.Formation.Number || !r.awaitsData() {
 		return
 	}
-	if r.failure = failure; failure != "" {
+	r.failure = failure
+	if failure != "" {
 		r.emitOnce(now, "restore-failed", "", "the founder did not take the snapshot, and muster tries again: %s", failure)
 		return
 	}
@@ -90,7 +93,7 @@ func (r *Roster) NoteLoad(formation int, failure string, now time.Time) {
 }
 
 func (r *Roster) restoreProgress() string {
-	text := fmt.Sprintf("%s is restoring snapshot %s%s", r.seats[0].Name, r.Restoring().Snapshot, r.sight.complaint)
+	text := fmt.Sprintf("%s is restoring snapshot %s%s", r.seats[0].Name, r.Restoring().Snapshot, r.observed.complaint)
 	if r.failure != "" {
 		return text + ", which failed: " + r.failure
 	}

@@ -1,21 +1,12 @@
-// Package roster holds the rules: who founds a cluster, who gets which seat, and which membership change is safe.
-//
-// It does no I/O and reads no clock. The caller brings requests, observations and the time. It must make
-// TakeChanges durable before it lets an answer leave or carries out an Action.
 package roster
 
 import (
-	"bytes"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/spec"
 )
-
-// defaultFoundAfter spans two check-ins, so that members which already carry a given boot token are heard in time.
-const defaultFoundAfter = spec.Duration(30 * time.Second)
 
 // World is what the rules cannot make themselves.
 type World struct {
@@ -42,31 +33,38 @@ type Roster struct {
 	history []Revision
 	dirty   map[string]bool
 
+	// Chosen by the spec.
+	membership membership
+	ids        ids
+
 	// Derived from the seats.
 	byAddress map[netip.Addr]*seat
 	byDisk    map[string]*seat
 	byName    map[string]*seat
 	peers     []Peer // nil when out of date
-	room      room
+	openings  openings
 
-	// Known only to this leader.
-	waiters       waiters
-	looks         Mark
-	sight         sight
-	dependencies  map[string]Standing
-	search        search
-	resolved      map[string][]netip.Addr
-	uptime        uptime
-	callers       callers
-	strays        strays
-	unknownTokens unknownTokens
-	silence       silence
-	regatherFrom  time.Duration     // the uptime at which a running group was found
-	blocker       string            // why the next membership change is not being made
-	keyDigests    []string          // of the spec's blocks
-	keyFailures   map[string]string // by prefix
-	actor         string            // the API token on whose behalf the rules are running
-	failure       string            // what the cluster said to the last attempt at it
+	// The rest is known only to this leader. The next starts without it, which may make it wait longer and never less.
+	uptime       uptime
+	rounds       Mark
+	observed     observation
+	waiters      waiters
+	dependencies map[string]Standing
+	resolved     map[string][]netip.Addr
+	blocker      string // why the next membership change is not being made
+	failure      string // what the cluster said to the last attempt at it
+
+	// Check-ins that do not fit the seats, or that fail to come.
+	callers          callers
+	search           search
+	unknownFormation unknownFormation
+	unknownTokens    unknownTokens
+	silence          silence
+	regatherFrom     time.Duration // the uptime at which a running group was found
+
+	keyDigests  []string          // of the spec's blocks
+	keyFailures map[string]string // by prefix
+	actor       string            // the API token on whose behalf the rules are running
 }
 
 // head is the stored state that belongs to no seat.
@@ -103,7 +101,7 @@ type head struct {
 	Keys map[string]keyClaim `json:"keys,omitempty"`
 }
 
-// formation is one life of the cluster. Its token is empty until the founders are fixed.
+// formation is one life of the cluster. Token and QuorumSeen make its stage.
 type formation struct {
 	Number     int    `json:"number"`
 	Token      string `json:"token,omitempty"`
@@ -142,87 +140,3 @@ func (r *Roster) Spec() *spec.Spec { return r.spec }
 
 // Revision counts the applies that changed the spec.
 func (r *Roster) Revision() int { return r.head.Revision }
-
-func (r *Roster) raft() bool { return r.spec.Traits().Raft() }
-
-func (r *Roster) founded() bool { return r.head.Formation.Token != "" }
-
-// Plan returns the spec that Apply would put in force, and whether it differs from today's.
-func (r *Roster) Plan(given *spec.Spec) (*spec.Spec, bool, *Refusal) {
-	next, old := *given, r.spec
-	tokenGiven := next.BootToken != ""
-	switch {
-	case old != nil && tokenGiven && old.AcceptsBootToken(next.BootToken) == "":
-		return nil, false, refuse(Immutable, "boot_token: is part of every instance's user_data, so no apply changes it; leave it out to keep it, or run `muster boot-token rotate %s`", old.Name)
-	case old != nil:
-		next.BootToken, next.OldBootTokens, tokenGiven = old.BootToken, old.OldBootTokens, r.head.TokenGiven
-	case !tokenGiven:
-		next.BootToken = r.world.Token()
-	}
-	switch {
-	case next.FoundAfter == nil && tokenGiven:
-		next.FoundAfter = new(defaultFoundAfter)
-	case next.FoundAfter == nil:
-		next.FoundAfter = new(spec.Duration) // nothing can be running with a token that muster has just made
-	case old != nil && *next.FoundAfter == *r.Shown(old).FoundAfter:
-		next.FoundAfter = old.FoundAfter
-	}
-	if c := &next.Certificates; next.TLS == spec.TLSManaged && c.CA == "" {
-		if old != nil && old.TLS == spec.TLSManaged {
-			c.CA, c.CAKey = old.Certificates.CA, old.Certificates.CAKey
-		} else {
-			made := r.world.Authority(next.Name)
-			c.CA, c.CAKey = made.Certificate, made.Key
-		}
-	}
-	if r.founded() {
-		if field := old.FixedFieldChanged(&next); field != "" {
-			return nil, false, refuse(Immutable, "%s: cannot change once founders are fixed; declare another cluster, or run `muster reset %s` first", field, old.Name)
-		}
-	}
-	if r.Restoring() != nil && next.Kind != old.Kind {
-		return nil, false, refuse(Immutable, "kind: cannot change while a snapshot is to be restored; run `muster reset %s` first", old.Name)
-	}
-	return &next, old == nil || !bytes.Equal(old.JSON(), next.JSON()), nil
-}
-
-// Shown returns a spec of this cluster as it may be read back, and perhaps applied to an empty store.
-// There its boot token is a given one, which members may carry, so it must not say that founding need not wait.
-func (r *Roster) Shown(s *spec.Spec) *spec.Spec {
-	if r.head.TokenGiven || *s.FoundAfter != 0 {
-		return s
-	}
-	shown := *s
-	shown.FoundAfter = new(defaultFoundAfter)
-	return &shown
-}
-
-// Apply puts a spec in force, and reports whether that changed anything. It touches no seat.
-func (r *Roster) Apply(given *spec.Spec, now time.Time) (bool, *Refusal) {
-	next, changed, no := r.Plan(given)
-	if no == nil {
-		r.operatorTakesCharge(now)
-	}
-	if !changed {
-		return false, no
-	}
-	if r.spec == nil {
-		r.head = head{Declared: now, TokenGiven: given.BootToken != "", Formation: formation{Number: 1}}
-		r.uptime = uptime{} // until now every check-in was turned away unheard
-	}
-	r.uptime.at(now)
-	// An address that is taken out of `adopt` and put back is meant anew.
-	r.head.AdoptUsed = slices.DeleteFunc(r.head.AdoptUsed, func(e spec.Endpoint) bool { return !slices.Contains(next.Adopt, e) })
-	r.revise(next, now)
-	r.emit(now, "applied", "", "revision %d of the spec was applied: size %d, max_size %d", r.head.Revision, next.Size, next.MaxSize)
-	r.survey()
-	return true, nil
-}
-
-func (r *Roster) revise(next *spec.Spec, now time.Time) {
-	r.head.Revision++
-	r.keepRevision(next, now)
-	r.spec = next
-	r.dropClaims()
-	r.dirty[specKey], r.dirty[headKey] = true, true
-}

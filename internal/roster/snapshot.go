@@ -21,25 +21,26 @@ type Source struct {
 // SnapshotSource picks a healthy voter, sparing the leader. Without quorum the operator must name the member.
 func (r *Roster) SnapshotSource(member string, mark Mark, now time.Time) (Source, *Refusal) {
 	switch {
-	case !r.raft():
+	case !r.hasVoters():
 		return Source{}, refuse(Unsafe, "a group has no data of its own to take a snapshot of")
-	case !r.head.Formation.QuorumSeen:
+	case !r.formed():
 		return Source{}, refuse(NoQuorum, "cluster %s has not formed yet", r.spec.Name)
 	case !r.fresh(mark, now):
-		return Source{}, needLook()
+		return Source{}, needProbe()
 	}
 	var from *seat
 	for _, s := range r.seats {
-		if s.serving() && (from == nil || from.Member.MemberID == r.sight.leaderID) {
+		if s.serving() && (from == nil || r.leads(from)) {
 			from = s
 		}
 	}
 	if member != "" {
-		var no *Refusal
-		if from, no = r.find(member); no != nil {
+		named, no := r.find(member)
+		if no != nil {
 			return Source{}, no
 		}
-		if from.Member == nil || from.Member.Role != Voter || !from.watch.answers || from.watch.hearsay {
+		from = named
+		if !from.hasVoter() || from.watch.presence != answering {
 			return Source{}, refuse(Unsafe, "%s is not a voter that answers", from.Name)
 		}
 	}
@@ -51,13 +52,13 @@ func (r *Roster) SnapshotSource(member string, mark Mark, now time.Time) (Source
 
 func (r *Roster) source(s *seat) Source {
 	m := s.Member
-	return Source{r.SpecFor(m.Address), s.Name, m.Address, r.head.Formation.ClusterID, m.MemberID, !s.watch.healthy}
+	return Source{r.SpecFor(m.Address), s.Name, m.Address, r.head.Formation.ClusterID, m.MemberID, !s.up()}
 }
 
 // SnapshotDue reports whether the spec's schedule asks for a snapshot.
 func (r *Roster) SnapshotDue(now time.Time) bool {
 	every := time.Duration(r.spec.Snapshots.Every)
-	return every > 0 && r.head.Formation.QuorumSeen && now.Sub(r.head.LastSnapshot) >= every
+	return every > 0 && r.formed() && now.Sub(r.head.LastSnapshot) >= every
 }
 
 // NoteSnapshot records a snapshot that is verified and on disk. It is no event: a schedule would push the history out.

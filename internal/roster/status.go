@@ -76,7 +76,7 @@ type WaiterStatus struct {
 }
 
 // Looked reports whether Status can tell anything about the members' health.
-func (r *Roster) Looked() bool { return r.sight.mark > 0 || !r.head.Formation.QuorumSeen }
+func (r *Roster) Looked() bool { return r.observed.mark > 0 || !r.formed() }
 
 // Status changes nothing.
 func (r *Roster) Status(now time.Time) Status {
@@ -84,14 +84,14 @@ func (r *Roster) Status(now time.Time) Status {
 	status.LastSnapshot = r.head.LastSnapshot
 	status.Phase, status.Reason = r.phase(now)
 	status.Findings = r.findings(now)
-	if r.raft() && r.head.Formation.QuorumSeen {
+	if r.hasVoters() && r.formed() {
 		status.Tolerance = new(r.tally().tolerance())
 	}
 	for _, s := range r.seats {
 		if m := s.Member; m != nil {
 			status.Members = append(status.Members, MemberStatus{
 				InstanceStatus: m.status(s.Index), MemberID: m.MemberID, Version: cmp.Or(s.watch.version, m.Version), Role: m.Role,
-				Healthy: s.watch.healthy, Leader: m.MemberID != "" && m.MemberID == r.sight.leaderID, Founder: m.Founder, Retiring: m.Retiring,
+				Healthy: s.up(), Leader: r.leads(s), Founder: m.Founder, Retiring: m.Retiring,
 				Adopted: m.Adopted, reach: m.Reach,
 			})
 		}
@@ -120,21 +120,21 @@ func (i *instance) status(index int) InstanceStatus {
 
 func (r *Roster) phase(now time.Time) (Phase, string) {
 	switch {
-	case !r.founded():
+	case r.stage() == gathering:
 		if _, no := r.foundingObstacle(now); no != nil && r.Restoring() != nil {
 			return Gathering, fmt.Sprintf("to restore snapshot %s: %s", r.Restoring().Snapshot, no.Reason)
 		} else if no != nil {
 			return Gathering, no.Reason
 		}
 		return Gathering, "the founders have arrived, and are fixed when one of them asks again"
-	case r.head.Hold != nil:
+	case r.isHeld():
 		return Forming, r.held().Reason
-	case !r.head.Formation.QuorumSeen:
+	case r.stage() == forming:
 		return Forming, r.formingProgress()
-	case r.sight.split != nil:
-		return Degraded, r.noQuorum()
-	case r.raft() && !r.sight.quorum:
-		return Quorumless, r.noQuorum()
+	case r.observed.verdict == divided:
+		return Degraded, r.noQuorumReason()
+	case r.hasVoters() && !r.quorate():
+		return Quorumless, r.noQuorumReason()
 	}
 	serving := r.countServing()
 	phase, reason := Healthy, fmt.Sprintf("%d of %d members are healthy", serving, max(serving, r.spec.Size))
@@ -142,58 +142,16 @@ func (r *Roster) phase(now time.Time) (Phase, string) {
 		phase = Degraded
 	}
 	for _, s := range r.seats {
-		switch m := s.Member; {
-		case m == nil || m.Role == Learner || s.watch.healthy:
+		switch {
+		case s.state() != filled || s.up():
 		case r.dead(s):
 			return Degraded, fmt.Sprintf("%s; %s is dead, and its seat goes to a newcomer%s", reason, s.Name, r.underWay())
 		default:
-			return Degraded, fmt.Sprintf("%s; %s", reason, r.downFor(s))
+			return Degraded, fmt.Sprintf("%s; %s", reason, r.downReason(s))
 		}
 	}
-	if len(r.sight.strangers) > 0 {
-		return Degraded, fmt.Sprintf("%s; %s", reason, r.strangerReason(r.sight.strangers[0]))
+	if len(r.observed.seatless) > 0 {
+		return Degraded, fmt.Sprintf("%s; %s", reason, r.seatlessReason(r.observed.seatless[0]))
 	}
 	return phase, reason + r.underWay()
-}
-
-func (r *Roster) underWay() string {
-	if r.head.Intent == nil && r.failure == "" && r.blocker == "" {
-		return ""
-	}
-	return "; " + r.progress()
-}
-
-func (r *Roster) forming() string { return "the cluster is still forming: " + r.formingProgress() }
-
-func (r *Roster) formingProgress() string {
-	if r.Restoring() != nil && r.founded() {
-		return r.restoreProgress()
-	}
-	t := r.tally()
-	absent, members := t.absent(), t.voters()
-	text := fmt.Sprintf("%d of %d members are running%s", members-len(absent), members, r.sight.complaint)
-	if len(absent) == 0 {
-		return text + ", and have yet to elect a leader; check that they reach each other, and that muster reaches their client port"
-	}
-	if r.gossips() {
-		return fmt.Sprintf("%s (missing: %s); it takes every founder to elect the first leader, so if one is gone for good, run `muster reset %s`", text, some(absent), r.spec.Name)
-	}
-	return fmt.Sprintf("%s (missing: %s); if most founders are gone for good, run `muster reset %s`", text, some(absent), r.spec.Name)
-}
-
-func (r *Roster) noQuorum() string {
-	if r.sight.split != nil {
-		return r.sight.split.String() + "; muster changes nothing meanwhile"
-	}
-	if !r.head.Formation.QuorumSeen {
-		return r.forming()
-	}
-	t := r.tally()
-	absent, members := t.absent(), t.voters()
-	text := fmt.Sprintf("the cluster has no quorum: %d of %d voters answer%s", members-len(absent), members, r.sight.complaint)
-	if len(absent) == 0 {
-		return text + ", but none passes a linearizable read; muster changes nothing until one does"
-	}
-	return fmt.Sprintf("%s (missing: %s); muster changes nothing until they are back, and if their data is gone for good, `muster restore` starts from a snapshot, and `muster reset %s --force` from nothing",
-		text, some(absent), r.spec.Name)
 }

@@ -91,6 +91,9 @@ func (s *story) say(format string, args ...any) {
 }
 
 func (s *story) commit() {
+	if err := s.roster.CheckInvariants(); err != nil {
+		s.t.Fatal(err)
+	}
 	for _, record := range s.roster.TakeChanges() {
 		if s.stored[record.Key] = record.Value; record.Value == nil {
 			delete(s.stored, record.Key)
@@ -123,6 +126,9 @@ func (s *story) look() bool {
 		s.roster.SawSenders(s.etcd.probe(senders))
 	}
 	action := s.roster.Step(look, s.etcd.probe(look), s.now)
+	if err := s.roster.CheckInvariants(); err != nil {
+		s.t.Fatal(err)
+	}
 	if action == nil {
 		return false
 	}

@@ -67,19 +67,19 @@ func (r *Roster) lapseUnknownTokens(now time.Time) {
 
 // SendersLook returns a look at the senders that hold founding up, for SawSenders. They have proven nothing,
 // so its spec has no password and no ACL token to give away.
-func (r *Roster) SendersLook() Look {
+func (r *Roster) SendersLook() Round {
 	if !r.awaitsUnknownTokens() || !r.spec.Probed() {
-		return Look{}
+		return Round{}
 	}
 	anonymous := *r.spec
 	anonymous.Auth = spec.Auth{}
-	return Look{Spec: &anonymous, Anonymous: true, Addresses: slices.DeleteFunc(r.unknownTokens.addresses(), func(a netip.Addr) bool { return !r.spec.MayDial(a) })}
+	return Round{Spec: &anonymous, Anonymous: true, Addresses: slices.DeleteFunc(r.unknownTokens.addresses(), func(a netip.Addr) bool { return !r.spec.MayDial(a) })}
 }
 
 // SawSenders takes in what SendersLook found.
 func (r *Roster) SawSenders(probes map[netip.Addr]Probe) {
 	for address, s := range r.unknownTokens.senders {
-		s.daemon = s.daemon || probes[address].Answers || probes[address].Complaint != ""
+		s.daemon = s.daemon || probes[address].foundDaemon()
 		r.unknownTokens.senders[address] = s
 	}
 }
@@ -117,7 +117,8 @@ func (r *Roster) unknownTokenDetail() string {
 func (r *Roster) unknownTokenMend() string {
 	mend := "if they are members, give the cluster the token in their user_data with `muster boot-token rotate " + r.spec.Name + " --stdin`; if not, destroy them"
 	// A reset would turn away a cluster that is about to be adopted, and is not needed for a wait that ends by itself.
-	if r.awaitsUnknownTokens() && r.unknownTokens.haveDaemon() && r.head.Hold == nil && len(r.spec.Adopt) == 0 {
+	mayAdopt := r.isHeld() || len(r.spec.Adopt) > 0
+	if r.awaitsUnknownTokens() && r.unknownTokens.haveDaemon() && !mayAdopt {
 		mend += ", or run `muster reset " + r.spec.Name + " --force` to found in spite of them"
 	}
 	return mend

@@ -37,7 +37,7 @@ type contact struct {
 	mark Mark
 }
 
-func (r *Roster) contactNow(now time.Time) contact { return contact{r.uptime.at(now), r.looks} }
+func (r *Roster) contactNow(now time.Time) contact { return contact{r.uptime.at(now), r.rounds} }
 
 // recent reports whether the instance has yet to miss three check-ins.
 func (r *Roster) recent(c contact, now time.Time) bool {

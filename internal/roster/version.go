@@ -68,11 +68,11 @@ func patchFloor(upgrades []spec.Upgrade, lowest, highest, joiner string) string 
 // lacksLearners reports whether some voter would ignore a request's learner flag.
 func (r *Roster) lacksLearners() bool {
 	since := r.spec.Traits().LearnersSince
-	return since != "" && r.sight.lowest != "" && releaseOf(r.sight.lowest).before(releaseOf(since))
+	return since != "" && r.observed.lowest != "" && releaseOf(r.observed.lowest).before(releaseOf(since))
 }
 
 // noteVersions keeps the lowest and the highest version among the voters that answer, or the last that were known.
-func (s *sight) noteVersions(versions []string) {
+func (s *lasting) noteVersions(versions []string) {
 	for i, version := range versions {
 		if i == 0 || releaseOf(version).before(releaseOf(s.lowest)) {
 			s.lowest = version

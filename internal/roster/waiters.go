@@ -45,6 +45,14 @@ func (ws *waiters) all(yield func(*waiter) bool) {
 
 func (w *waiter) competes(now time.Time) bool { return !w.aside && now.Before(w.until) }
 
+// at returns the waiter at this address, or nil if there is none or it has stopped asking.
+func (ws *waiters) at(address netip.Addr, now time.Time) *waiter {
+	if w := ws.byAddress[address]; w != nil && now.Before(w.until) {
+		return w
+	}
+	return nil
+}
+
 // arrive finds or makes the request's waiter. Another machine at the same address starts at the back.
 func (ws *waiters) arrive(q Request, now time.Time) (*waiter, *Refusal) {
 	w := ws.byAddress[q.Address]
@@ -80,7 +88,8 @@ func (ws *waiters) arrive(q Request, now time.Time) (*waiter, *Refusal) {
 }
 
 func (ws *waiters) count(source netip.Addr, change int) {
-	if ws.bySource[source] += change; ws.bySource[source] == 0 {
+	ws.bySource[source] += change
+	if ws.bySource[source] == 0 {
 		delete(ws.bySource, source)
 	}
 }
@@ -160,11 +169,11 @@ type Outlook struct {
 
 // Outlook returns false where there is no crowd, or where more than an Outlook could end a wait.
 func (r *Roster) Outlook(now time.Time) (Outlook, bool) {
-	if r.raft() || len(r.waiters.byAddress) <= Crowd {
+	if r.hasVoters() || len(r.waiters.byAddress) <= Crowd {
 		return Outlook{}, false
 	}
 	return Outlook{
-		open: len(r.room.open), serving: r.countServing(), waiters: len(r.waiters.byAddress), dependenciesUp: r.dependencyObstacle() == nil,
+		open: len(r.openings.open), serving: r.countServing(), waiters: len(r.waiters.byAddress), dependenciesUp: r.dependencyObstacle() == nil,
 		foundable: r.untilHeard(now) == 0 && r.regathering(now) == nil,
 	}, true
 }

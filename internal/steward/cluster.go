@@ -134,6 +134,9 @@ func (c *Cluster) runRules(rules func(*roster.Roster, time.Time) error) (*batch,
 		}
 	}
 	err := rules(c.roster, now)
+	if c.steward.AfterRules != nil {
+		c.steward.AfterRules(c.roster)
+	}
 	if !c.roster.Changed() && !c.erasing {
 		return c.writing, err
 	}

@@ -51,6 +51,8 @@ type Options struct {
 	Snapshots *snapshot.Folder
 	// Scheduler is real time where it is nil.
 	Scheduler Scheduler
+	// AfterRules, if set, is called under the lock each time that the rules have run. The simulation checks the invariants there.
+	AfterRules func(*roster.Roster)
 }
 
 // Steward looks after every cluster of one store.

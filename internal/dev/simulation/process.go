@@ -92,6 +92,11 @@ func (p *process) open() {
 	p.steward, err = steward.Open(p.life, steward.Options{
 		Store: p, Scheduler: p, Log: zerolog.Nop(), Confirm: p.confirm,
 		NewDriver: func(spec.Kind) driver.Driver { return p },
+		AfterRules: func(r *roster.Roster) {
+			if err := r.CheckInvariants(); err != nil {
+				w.fail("an invariant is broken: %v", err)
+			}
+		},
 		World: roster.World{
 			Token: func() string { return w.makeName("token") },
 			Vet:   func(*spec.Spec, roster.Facts) error { return nil },

@@ -14,16 +14,16 @@ import (
 )
 
 // gateFiles hold the gate. Every `case` in them is a mutant, so no condition can be added without one.
-var gateFiles = []string{"internal/roster/gate.go", "internal/roster/tally.go"}
+var gateFiles = []string{"internal/roster/gate.go", "internal/roster/tally.go", "internal/roster/split.go", "internal/roster/signs.go"}
 
 // others break rules that lie outside the gate. In after, MUTANT is true while that mutant runs.
 var others = []struct{ name, what, file, before, after string }{
 	{
 		"new-after-quorum", "a late founder hears `new` after quorum was seen", "internal/roster/ask.go",
-		"!q.Started && !r.head.Formation.QuorumSeen", "!q.Started && (MUTANT || !r.head.Formation.QuorumSeen)",
+		"r.stage() != forming", "(r.stage() != forming && !MUTANT)",
 	},
 	{
-		"no-intent", "the intent is not committed before the call", "internal/roster/decide.go",
+		"no-intent", "the intent is not committed before the call", "internal/roster/intent.go",
 		"name}\n\tr.dirty[headKey] = true", "name}\n\tif !MUTANT {\nr.dirty[headKey] = true\n}",
 	},
 	{
@@ -32,18 +32,18 @@ var others = []struct{ name, what, file, before, after string }{
 	},
 	{
 		"revived-loses-seat", "a member that revives still loses its seat", "internal/roster/reconcile.go",
-		"(!s.awaitsReplacement() ||", "(!MUTANT && !s.awaitsReplacement() ||",
+		":= s.awaitsReplacement() &&", ":= (MUTANT || s.awaitsReplacement()) &&",
 	},
 	{
-		"timeout-forgotten", "a call that timed out is forgotten", "internal/roster/reconcile.go",
-		"r.noteDoubt(in)", "if !MUTANT {\nr.noteDoubt(in)\n}",
+		"timeout-forgotten", "a call that timed out is forgotten", "internal/roster/intent.go",
+		"r.notePending(in)", "if !MUTANT {\nr.notePending(in)\n}",
 	},
 	{
 		"no-fence", "a deposed leader gives answers that need no commit", "internal/steward/hold.go",
 		"if err == nil && (no == nil", "if !MUTANT && err == nil && (no == nil",
 	},
 	{
-		"read-back-no-wait", "a spec that is read back says that founding need not wait", "internal/roster/roster.go",
+		"read-back-no-wait", "a spec that is read back says that founding need not wait", "internal/roster/apply.go",
 		"if r.head.TokenGiven ||", "if MUTANT || r.head.TokenGiven ||",
 	},
 	{
@@ -63,7 +63,7 @@ var others = []struct{ name, what, file, before, after string }{
 		"return slices.Contains(r.head.AdoptUsed, e)", "return !MUTANT && slices.Contains(r.head.AdoptUsed, e)",
 	},
 	{
-		"unknown-is-former", "a Consul server that the store does not know is removed", "internal/roster/gossip.go",
+		"unknown-is-former", "a Consul server that the store does not know is removed", "internal/roster/membership_self.go",
 		"return r.formers.byMemberID[l.ID] != nil", "return MUTANT || r.formers.byMemberID[l.ID] != nil",
 	},
 }
