@@ -797,7 +797,7 @@ components:
       additionalProperties: false
       required: [check, verdict, detail]
       properties:
-        check: {type: string, description: What was checked. docs/safety.md lists those of a cluster, and docs/monitoring.md those of `doctor`.}
+        check: {type: string, description: "What was checked. docs/safety.md lists those of a cluster, and docs/monitoring.md those of `doctor`."}
         verdict: {$ref: "#/components/schemas/Verdict"}
         member: {type: string}
         detail: {type: string}

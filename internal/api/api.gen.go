@@ -389,7 +389,7 @@ type Examination struct {
 
 // Finding defines model for Finding.
 type Finding struct {
-	// Check What was checked. docs/safety.md lists those of a cluster
+	// Check What was checked. docs/safety.md lists those of a cluster, and docs/monitoring.md those of `doctor`.
 	Check  string `json:"check"`
 	Detail string `json:"detail"`
 	Member string `json:"member,omitempty,omitzero"`

@@ -39,7 +39,7 @@ func (r *Roster) seeking() bool {
 	return r.hasVoters() && !r.founded() && r.head.Formation.Restore == nil
 }
 
-// seek adds to a look the `adopt` addresses and those that have checked in. Nothing else is dialled until a cluster lists it.
+// seek adds to a round the `adopt` addresses and those that have checked in. Nothing else is dialled until a cluster lists it.
 func (r *Roster) seek(round *Round) {
 	round.Seeking = true
 	for _, address := range r.search.addresses() {
@@ -113,7 +113,7 @@ func (r raft) adopt(witness *Probe, token string, probed []netip.Addr, now time.
 			r.reclaim(&q.Request, now)
 		}
 	}
-	r.search, r.observed, r.unknownFormation = search{}, observation{}, unknownFormation{} // the next look is at the members themselves
+	r.search, r.observed, r.unknownFormation = search{}, observation{}, unknownFormation{} // the next round probes the members themselves
 }
 
 // findWitness returns a member of the one cluster with quorum at these addresses, or says why there is none.

@@ -26,7 +26,8 @@ func (r *Roster) Ask(q Request, now time.Time) (Facts, *Refusal) {
 		return Facts{}, no
 	}
 	if who == nil {
-		if no = r.seat(w, now); no == nil {
+		no = r.seat(w, now)
+		if no == nil {
 			s, who, no = r.identify(&q)
 		}
 	}

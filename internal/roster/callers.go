@@ -29,7 +29,7 @@ func (r *Roster) noteCaller(q *Request, spared *Refusal, now time.Time) {
 	}
 }
 
-// probeCallers adds to a look those that still check in.
+// probeCallers adds to a round those that still check in.
 func (r *Roster) probeCallers(round *Round, now time.Time) {
 	maps.DeleteFunc(r.callers, func(_ netip.Addr, c caller) bool { return !r.recent(c.contact, now) })
 	for _, address := range r.callers.addresses() {

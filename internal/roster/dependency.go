@@ -10,7 +10,7 @@ type Standing struct {
 	Gossip Gossip
 }
 
-// Standing returns the cluster's standing as of its last look.
+// Standing returns the cluster's standing as of its latest round.
 func (r *Roster) Standing() Standing {
 	peers := r.memberPeers()
 	return Standing{r.quorate(), peers, r.spec.Certificates.CA, r.gossip(peers, netip.Addr{})}

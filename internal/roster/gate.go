@@ -93,7 +93,7 @@ func (r *Roster) mayPromote(s *seat) *Refusal {
 	t := r.tally()
 	switch {
 	case !s.up():
-		// etcd would promote a learner that caught up and then died, so it must have answered this very look.
+		// etcd would promote a learner that caught up and then died, so it must have answered in this very round.
 		return notYet("%s has been added, and does not answer yet", s.Name)
 	case t.voters() > 1 && t.marginIfDown(s.Member.MemberID) < 1:
 		// No probe shows that a learner reaches the leader, and waiting costs no margin. A second voter is always needed, though.

@@ -116,7 +116,11 @@ func (r *Roster) seatName(l Listed) string {
 }
 
 func (r issuedIDs) enrol(m member) member {
-	node := newNode(r.head.Formation.Token, &m.instance, r.LastEvent())
+	serial := r.LastEvent()
+	if r.storeHasGaps() {
+		serial = m.Seated.UnixNano() // the numbers of events have been used before
+	}
+	node := newNode(r.head.Formation.Token, &m.instance, serial)
 	m.MemberID, m.NodeName = node.NodeID, node.NodeName
 	return m
 }

@@ -32,7 +32,8 @@ func (r addedByMuster) remove(s *seat) *Action {
 		if other == s || !other.serving() {
 			continue
 		}
-		if heir = other; heir.staying() {
+		heir = other
+		if heir.staying() {
 			break
 		}
 	}

@@ -16,7 +16,7 @@ type reach struct {
 	Name string `json:"name,omitempty"`
 }
 
-// SpecFor returns the spec by which to call this address: the look's own, with that member's ports and DNS name.
+// SpecFor returns the spec by which to call this address: the round's own, with that member's ports and DNS name.
 func (round *Round) SpecFor(address netip.Addr) *spec.Spec {
 	return round.reaches[address].over(round.Spec)
 }
@@ -58,7 +58,7 @@ func (s Status) Look() Round {
 	return round
 }
 
-// Resolved tells the roster what the Names of a look stand for. A name that did not resolve has no address.
+// Resolved tells the roster what the Names of a round stand for. A name that did not resolve has no address.
 func (r *Roster) Resolved(addresses map[string][]netip.Addr) { r.resolved = addresses }
 
 func endpoints(urls []string) (list []spec.Endpoint) {

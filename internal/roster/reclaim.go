@@ -24,10 +24,12 @@ func (r *Roster) isNews(q *Request) bool {
 	return unseated && r.banned(q.Disk) == nil && r.checkAddress(q) == nil
 }
 
+// storeHasGaps reports whether things may have happened in this formation of which the store knows nothing.
+func (r *Roster) storeHasGaps() bool { return r.head.Formation.Adopted || r.head.Outdated }
+
 // mayBeForgotten reports whether the sender may have a seat of which the store knows nothing. One that it has on record as gone has none.
 func (r *Roster) mayBeForgotten(q *Request) bool {
-	storeHasGaps := r.head.Formation.Adopted || r.head.Outdated
-	return storeHasGaps && r.byAddress[q.Address] == nil && r.formers.byDisk[q.Disk] == nil
+	return r.storeHasGaps() && r.byAddress[q.Address] == nil && r.formers.byDisk[q.Disk] == nil
 }
 
 // reclaimer is the sender as it will sit in its seat.
@@ -49,7 +51,7 @@ func (r *Roster) passesAdmission(q *Request, now time.Time) bool {
 	if no != nil {
 		return false
 	}
-	if no = r.unapproved(w); no != nil {
+	if no := r.unapproved(w); no != nil {
 		w.reason = no.Reason
 		return false
 	}

@@ -117,7 +117,8 @@ func (r *Roster) identify(q *Request) (*seat, *instance, *Refusal) {
 	}
 	s := r.byAddress[q.Address]
 	// A machine that changed its address before it had data may have lost one seat, and still hold another.
-	if no := r.banned(q.Disk); no != nil && (s == nil || !s.holds(q)) {
+	holdsSeat := r.byDisk[q.Disk] != nil || (s != nil && s.holds(q))
+	if no := r.banned(q.Disk); no != nil && !holdsSeat {
 		return nil, nil, no
 	}
 	if s == nil {
@@ -153,7 +154,8 @@ func (s *seat) holds(q *Request) bool {
 // identifyAnywhere is identify for the routes that seat nobody. It also knows a disk whose address has changed.
 func (r *Roster) identifyAnywhere(q *Request) (*seat, *instance, *Refusal) {
 	s, who, no := r.identify(q)
-	if s = cmp.Or(s, r.byDisk[q.Disk]); who != nil || no != nil || s == nil {
+	s = cmp.Or(s, r.byDisk[q.Disk])
+	if who != nil || no != nil || s == nil {
 		return s, who, no
 	}
 	for who := range s.instances {

@@ -96,6 +96,6 @@ func (r *Roster) addInstance(found *signs, address netip.Addr, c contact, since 
 	} else if probed {
 		found.addUnreached(name, c, since)
 	} else {
-		found.fading = append(found.fading, name) // the next look tries it
+		found.fading = append(found.fading, name) // the next round tries it
 	}
 }

@@ -81,7 +81,7 @@ func (r *Roster) splitBetween(witness account, accounts []account) *split {
 		}
 		found.sides[side] = append(found.sides[side], r.nameAt(a.address))
 	}
-	// The witness is whoever leads, and a finding must read the same from one look to the next.
+	// The witness is whoever leads, and a finding must read the same from one round to the next.
 	slices.SortFunc(found.sides[:], slices.Compare)
 	return found
 }

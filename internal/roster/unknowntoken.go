@@ -65,7 +65,7 @@ func (r *Roster) lapseUnknownTokens(now time.Time) {
 	}
 }
 
-// SendersLook returns a look at the senders that hold founding up, for SawSenders. They have proven nothing,
+// SendersLook returns a round at the senders that hold founding up, for SawSenders. They have proven nothing,
 // so its spec has no password and no ACL token to give away.
 func (r *Roster) SendersLook() Round {
 	if !r.awaitsUnknownTokens() || !r.spec.Probed() {

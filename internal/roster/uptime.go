@@ -21,7 +21,7 @@ func (u *uptime) at(now time.Time) time.Duration {
 	return u.total
 }
 
-// Awake tells the roster that the process runs, so that a slow look is not taken for a suspension.
+// Awake tells the roster that the process runs, so that a slow round is not taken for a suspension.
 func (r *Roster) Awake(now time.Time) { r.uptime.at(now) }
 
 // remaining returns what is left of a wait that began at the uptime since, rounded up to whole seconds.

@@ -144,8 +144,13 @@ func (c *Cluster) Delete(ctx context.Context, force bool, wait time.Duration) er
 			return fmt.Errorf("cluster %s cannot be deleted: %w: %s", c.name, ErrDependents, strings.Join(names, ", "))
 		}
 		err := q.ask(func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
-			switch alive = r.MayDelete(mark, now); {
-			case alive == nil || force:
+			alive = r.MayDelete(mark, now)
+			switch allowed := alive == nil || force; {
+			case allowed && c.failure != nil:
+				// The commit that failed may land yet, and leave records that this would not know to erase.
+				c.fence(r)
+				return &roster.Refusal{Code: roster.NotYet, Reason: c.failure.Error()}
+			case allowed:
 				c.roster, c.erasing = roster.Empty(s.World), true
 				return nil
 			case alive.Code != roster.NotYet && now.Sub(began) < wait:
@@ -168,7 +173,7 @@ func (c *Cluster) Delete(ctx context.Context, force bool, wait time.Duration) er
 		}
 		return err
 	})
-	if err != nil && ignoreNotYet(err) == nil {
+	if err != nil && ignoreNotYet(err) == nil && alive != nil {
 		return alive
 	}
 	return err

@@ -139,11 +139,14 @@ func (w *world) formers(writes []store.Write) (formers []storedFormer) {
 	return formers
 }
 
-// excuse notes whom a commit retires while an operator is asking for that.
+// excuse notes whom a commit retires while an operator is asking for that, or for its replacement.
 func (w *world) excuse(writes []store.Write) {
 	l := &w.ledger
 	for _, former := range w.formers(writes) {
-		if l.retiring[former.Index] > 0 && former.Why == "retired" {
+		replacing := slices.ContainsFunc(w.operator.leasing, func(asked *leasing) bool {
+			return asked.index == former.Index && asked.request.Reason == roster.Replace
+		})
+		if (l.retiring[former.Index] > 0 || replacing) && former.Why == "retired" {
 			l.excused[former.ID] = true
 		}
 	}

@@ -73,7 +73,7 @@ func (w *world) recover() {
 	if upset && w.mendByHand() {
 		return
 	}
-	stuck := w.ledger.head.Hold != nil || w.model.hopeless() || w.outOfSight() || (w.shape.adopt && formation.Token == "")
+	stuck := w.ledger.head.Hold != nil || w.model.hopeless() || w.isOutOfReach() || w.awaitsForgottenVolume() || (w.shape.adopt && formation.Token == "")
 	// A cluster that runs must be found and adopted, and a group's members need the time to check in.
 	if stuck && (!upset || (!w.adoptable() && w.now.Sub(w.calmFrom) > time.Minute)) {
 		w.startOver()
@@ -89,11 +89,19 @@ func (w *world) adoptable() bool {
 	return slices.ContainsFunc(w.rafts, func(r *raft) bool { return r.leader != nil && !r.abandoned && !w.ended(r) && w.findable(r) })
 }
 
-// outOfSight reports whether every member has left its seat's address, and none checks in to say where it went.
-func (w *world) outOfSight() bool {
+// isOutOfReach reports whether every member has left its seat's address, and none checks in to say where it went.
+func (w *world) isOutOfReach() bool {
 	r := w.current()
 	return w.plot.adopted && r != nil && r.leader != nil && !slices.ContainsFunc(r.members, func(p *peer) bool {
 		return !p.learner && p.host != nil && (p.host.formation != "" || w.ledger.seatAt(p.host.address) != nil)
+	})
+}
+
+// awaitsForgottenVolume reports whether quorum needs a volume that is on a new machine, at an address that an old backup has no seat for.
+func (w *world) awaitsForgottenVolume() bool {
+	r := w.current()
+	return r != nil && r.leader == nil && w.forgot && slices.ContainsFunc(w.machines, func(m *machine) bool {
+		return !m.configured && w.model.needs(m) && w.ledger.seatAt(m.address) == nil
 	})
 }
 
