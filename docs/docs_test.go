@@ -20,6 +20,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/muster-boot/muster/internal/dev/testenv"
+	_ "github.com/muster-boot/muster/internal/kind" // registers the kinds
 	"github.com/muster-boot/muster/internal/spec"
 )
 

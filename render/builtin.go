@@ -4,10 +4,11 @@ import (
 	"embed"
 	"io/fs"
 	"path"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/muster-boot/muster/internal/kind"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
@@ -21,7 +22,9 @@ const (
 var guestFiles embed.FS
 
 var (
-	commentPattern = regexp.MustCompile(`(?m)^[ \t]*(#( .*)?)?\n`)
+	// /opt/muster/lib is one of these, and then the kind's script.
+	plainLib  = guestFile("lib.sh")
+	daemonLib = plainLib + guestFile("daemon.sh") + guestFile("mount.sh")
 
 	checkinScript  = file{"/opt/muster/checkin", 0o755, guestFile("checkin.sh")}
 	fetchScript    = file{"/opt/muster/fetch.py", 0o644, guestFile("fetch.py")}
@@ -33,14 +36,7 @@ var (
 	checkinTimer   = unit{name: "muster-checkin.timer", content: guestFile("muster-checkin.timer"), enabled: true}
 )
 
-// guestFile returns an embedded file less its comments and empty lines, which every boot would otherwise carry.
-func guestFile(name string) string {
-	content, err := guestFiles.ReadFile("guest/" + name)
-	if err != nil {
-		panic(err) // the names are constants
-	}
-	return string(commentPattern.ReplaceAll(content, nil))
-}
+func guestFile(name string) string { return driver.GuestFile(guestFiles, "guest/"+name) }
 
 // part is a piece of an instance's configuration, in no particular output format.
 type part struct {
@@ -68,39 +64,36 @@ type unit struct {
 // With hostNamed, a user's template decides the host name.
 func builtin(o Origin, s *spec.Spec, f roster.Facts, hostNamed bool) (head, tail part) {
 	hostNamed = hostNamed || s.MemberName.UsesHostname()
-	k := kinds[s.Kind]
-	service := s.Service
-	if k.daemon == "" {
-		service = spec.ServiceNone
-	}
+	k, lib := kind.Of(s.Kind), plainLib
 	head.units = []unit{checkinService, checkinTimer}
 	if !hostNamed {
 		head.hostname = f.Name
 	}
-	if k.daemon != "" {
+	if k.Daemon != nil {
+		lib = daemonLib
 		head.files = append(head.files, file{"/etc/muster/facts.env", 0o644, factsEnv(f)})
 	}
-	if service != spec.ServiceNone {
-		head.files = append(head.files, file{k.settingsFile, 0o600, k.settings(s, f)})
+	if s.Service != spec.ServiceNone {
+		head.files = append(head.files, file{k.Daemon.SettingsFile, 0o600, k.Daemon.Settings(s, f)})
 	}
 	if o.CA != "" {
 		head.files = append(head.files, file{caPath, 0o644, o.certificates() + "\n"})
 	}
 	head.files = append(head.files,
-		file{"/etc/muster/boot.env", 0o600, bootEnv(o, s, f, service, hostNamed)},
+		file{"/etc/muster/boot.env", 0o600, bootEnv(o, s, f, hostNamed)},
 		file{stateDir + "/address", 0o600, f.Address.String() + "\n"},
 		file{stateDir + "/formation", 0o600, f.Token + "\n"},
 		file{stateDir + "/seat", 0o600, f.Name + "\n"},
 		file{stateDir + "/index", 0o600, strconv.Itoa(f.Index) + "\n"},
-		file{"/opt/muster/lib", 0o644, k.lib},
+		file{"/opt/muster/lib", 0o644, lib + k.Script},
 		fetchScript,
 		checkinScript,
 	)
-	if service == spec.ServiceNone {
+	if s.Service == spec.ServiceNone {
 		return head, tail
 	}
 
-	head.held = []string{k.daemon + ".service"}
+	head.held = []string{k.Daemon.Name + ".service"}
 	head.files = append(head.files, guardScript, setupScript)
 	if s.Install.URL != "" {
 		head.files = append(head.files, installScript)
@@ -108,8 +101,8 @@ func builtin(o Origin, s *spec.Spec, f roster.Facts, hostNamed bool) (head, tail
 	if s.Install.Package != "" {
 		head.packages = []string{s.Install.Package}
 	}
-	if service == spec.ServiceBuiltin {
-		head.units = append(head.units, unit{name: k.daemon + ".service", content: strings.ReplaceAll(k.unit, "${mounts}", mountUnits(s.DataDir))})
+	if s.Service == spec.ServiceBuiltin {
+		head.units = append(head.units, unit{name: k.Daemon.Name + ".service", content: strings.ReplaceAll(k.Daemon.Unit, "${mounts}", mountUnits(s.DataDir))})
 	}
 	tail.commands = [][]string{{setupScript.path}}
 	return head, tail
@@ -130,7 +123,7 @@ func mountUnits(dir string) string {
 }
 
 // bootEnv is all that the scripts know, so that they are the same on every instance.
-func bootEnv(o Origin, s *spec.Spec, f roster.Facts, service spec.Service, hostNamed bool) string {
+func bootEnv(o Origin, s *spec.Spec, f roster.Facts, hostNamed bool) string {
 	var ca, keepHostname string
 	if o.CA != "" {
 		ca = caPath
@@ -138,29 +131,29 @@ func bootEnv(o Origin, s *spec.Spec, f roster.Facts, service spec.Service, hostN
 	if hostNamed {
 		keepHostname = "1"
 	}
-	var e env
-	e.set("MUSTER_BOOT_URL", o.bootURL(s.Name, s.BootToken))
-	e.set("MUSTER_HOST", o.host())
-	e.set("MUSTER_CA", ca)
-	e.set("MUSTER_NETWORKS", networks(s))
-	e.set("MUSTER_INSTANCE_ID", f.InstanceID)
-	e.set("MUSTER_HOSTNAME", f.Hostname)
-	e.set("MUSTER_ZONE", f.Zone)
-	e.set("MUSTER_KEEP_HOSTNAME", keepHostname)
-	e.set("MUSTER_SERVICE", string(service))
-	if k := kinds[s.Kind]; k.daemon != "" {
-		e.set("MUSTER_DAEMON", k.daemon)
-		e.set("MUSTER_DATA_DIR", s.DataDir)
+	var e driver.Env
+	e.Set("MUSTER_BOOT_URL", o.bootURL(s.Name, s.BootToken))
+	e.Set("MUSTER_HOST", o.host())
+	e.Set("MUSTER_CA", ca)
+	e.Set("MUSTER_NETWORKS", networks(s))
+	e.Set("MUSTER_INSTANCE_ID", f.InstanceID)
+	e.Set("MUSTER_HOSTNAME", f.Hostname)
+	e.Set("MUSTER_ZONE", f.Zone)
+	e.Set("MUSTER_KEEP_HOSTNAME", keepHostname)
+	e.Set("MUSTER_SERVICE", string(s.Service))
+	if daemon := kind.Of(s.Kind).Daemon; daemon != nil {
+		e.Set("MUSTER_DAEMON", daemon.Name)
+		e.Set("MUSTER_DATA_DIR", s.DataDir)
 		if s.PersistentData {
-			e.set("MUSTER_PERSISTENT_DATA", "1")
+			e.Set("MUSTER_PERSISTENT_DATA", "1")
 		}
 		if s.TLS == spec.TLSManaged {
-			e.set("MUSTER_CERTIFICATE", s.TLSPaths().Cert)
+			e.Set("MUSTER_CERTIFICATE", s.TLSPaths().Cert)
 		}
 		if s.Install.URL != "" {
-			e.set("MUSTER_PROGRAMS", k.programs)
-			e.set("MUSTER_INSTALL_URL", s.Install.URL)
-			e.set("MUSTER_INSTALL_SHA256", s.Install.SHA256)
+			e.Set("MUSTER_PROGRAMS", daemon.Programs)
+			e.Set("MUSTER_INSTALL_URL", s.Install.URL)
+			e.Set("MUSTER_INSTALL_SHA256", s.Install.SHA256)
 		}
 	}
 	return e.String()
@@ -172,14 +165,14 @@ func factsEnv(f roster.Facts) string {
 	for i, peer := range f.Peers {
 		peers[i] = peer.Address.String()
 	}
-	var e env
-	e.set("MUSTER_CLUSTER", f.Cluster)
-	e.set("MUSTER_NAME", f.Name)
-	e.set("MUSTER_INDEX", strconv.Itoa(f.Index))
-	e.set("MUSTER_ADDRESS", f.Address.String())
-	e.set("MUSTER_STATE", string(f.State))
-	e.set("MUSTER_PEERS", strings.Join(peers, ","))
-	e.set("MUSTER_INITIAL_CLUSTER", f.InitialCluster)
-	e.set("MUSTER_CLUSTER_TOKEN", f.Token)
+	var e driver.Env
+	e.Set("MUSTER_CLUSTER", f.Cluster)
+	e.Set("MUSTER_NAME", f.Name)
+	e.Set("MUSTER_INDEX", strconv.Itoa(f.Index))
+	e.Set("MUSTER_ADDRESS", f.Address.String())
+	e.Set("MUSTER_STATE", string(f.State))
+	e.Set("MUSTER_PEERS", strings.Join(peers, ","))
+	e.Set("MUSTER_INITIAL_CLUSTER", f.InitialCluster)
+	e.Set("MUSTER_CLUSTER_TOKEN", f.Token)
 	return e.String()
 }

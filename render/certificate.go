@@ -37,21 +37,3 @@ func certificateFiles(o Origin, s *spec.Spec, f roster.Facts) ([]file, error) {
 	}
 	return []file{{paths.CA, 0o644, authority}, {paths.Cert, 0o600, member}}, nil
 }
-
-func etcdTLS(e *env, s *spec.Spec) {
-	paths := s.TLSPaths()
-	if paths.CA == "" {
-		return
-	}
-	e.set("ETCD_TRUSTED_CA_FILE", paths.CA)
-	e.set("ETCD_CERT_FILE", paths.Cert)
-	e.set("ETCD_KEY_FILE", paths.Key)
-	e.set("ETCD_CLIENT_CERT_AUTH", "true")
-	e.set("ETCD_PEER_TRUSTED_CA_FILE", paths.CA)
-	e.set("ETCD_PEER_CERT_FILE", paths.PeerCert)
-	e.set("ETCD_PEER_KEY_FILE", paths.PeerKey)
-	e.set("ETCD_PEER_CLIENT_CERT_AUTH", "true")
-	if s.TLS == spec.TLSManaged {
-		e.set("ETCD_PEER_CERT_ALLOWED_CN", s.PeerCommonName())
-	}
-}

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 
+	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/template"
@@ -17,6 +18,9 @@ func CloudConfig(o Origin, s *spec.Spec, f roster.Facts) ([]byte, error) {
 func Ignition(o Origin, s *spec.Spec, f roster.Facts) ([]byte, error) {
 	return instanceConfig(o, s, f, template.Ignition)
 }
+
+// Start returns the answer to /start. By its last line, the state or the end of the JSON, an instance knows that it is whole.
+func Start(s *spec.Spec, f roster.Facts) []byte { return []byte(kind.Of(s.Kind).Start(s, f)) }
 
 func instanceConfig(o Origin, s *spec.Spec, f roster.Facts, format template.Format) ([]byte, error) {
 	if err := spec.CheckBootToken(s.BootToken); err != nil {
@@ -49,7 +53,7 @@ func assemble(o Origin, s *spec.Spec, f roster.Facts, format template.Format, us
 	}
 	head.files = append(certificates, head.files...)
 	if s.Guarded() {
-		for _, name := range user.GuardedUnits(kinds[s.Kind].daemon) {
+		for _, name := range user.GuardedUnits(kind.Of(s.Kind).Daemon.Name) {
 			head.files = append(head.files, file{"/etc/systemd/system/" + name + ".d/" + template.GuardDropin, 0o644, guardDropin})
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/muster-boot/muster/internal/kind/etcd"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
@@ -31,7 +32,7 @@ func TestGuardAsksUntilAnsweredWhole(t *testing.T) {
 		holds(in.T, out, "2 of 3 founders have arrived")
 		holds(in.T, in.read("/dev/console"), "2 of 3 founders have arrived")
 		equal(in.T, "the answer", in.read("/run/muster/etcd.env"), string(whole))
-		equal(in.T, "the settings on disk", in.read("/etc/muster/etcd.env"), etcdSettings(s, founder()))
+		equal(in.T, "the settings on disk", in.read("/etc/muster/etcd.env"), etcd.Kind.Daemon.Settings(s, founder()))
 		equal(in.T, "their mode", in.mode("/etc/muster/etcd.env"), 0o600)
 		forms := in.service.asked("/start")
 		equal(in.T, "requests", len(forms), 8)

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/internal/dev/testenv"
+	"github.com/muster-boot/muster/internal/kind/driver"
 )
 
 var origin = Origin{URL: "https://muster.example:7480"}
@@ -75,8 +76,8 @@ ETCD_INITIAL_CLUSTER_STATE=new
 
 func TestValuesStayTextInShell(t *testing.T) {
 	for _, value := range []string{"", "plain", "a b", "~", `a$(echo b)"\c`, "a'; echo 'b", "a\nb", "a#b;c"} {
-		var e env
-		e.set("V", value)
+		var e driver.Env
+		e.Set("V", value)
 		out, err := exec.Command("sh", "-c", e.String()+`printf %s "$V"`).Output()
 		equal(t, "error", err, nil)
 		equal(t, "value", string(out), value)
@@ -135,7 +136,8 @@ func TestCloudConfigRefusesWhatIsNotSafe(t *testing.T) {
 
 func TestShellcheck(t *testing.T) {
 	scripts, _ := filepath.Glob("guest/*.sh")
-	args := append([]string{"-s", "sh", "-x", "-P", "guest"}, scripts...)
+	ofKinds, _ := filepath.Glob("../internal/kind/*/*.sh")
+	args := slices.Concat([]string{"-s", "sh", "-x", "-P", "guest"}, scripts, ofKinds)
 	if out, err := exec.Command(testenv.Program(t, "shellcheck", "shellcheck"), args...).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}

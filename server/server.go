@@ -15,12 +15,8 @@ import (
 
 	"github.com/muster-boot/muster/internal/auth/access"
 	"github.com/muster-boot/muster/internal/auth/pki"
-	"github.com/muster-boot/muster/internal/driver"
-	"github.com/muster-boot/muster/internal/driver/consul"
-	"github.com/muster-boot/muster/internal/driver/etcd"
-	"github.com/muster-boot/muster/internal/driver/group"
+	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/roster"
-	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/internal/template/preview"
 	"github.com/muster-boot/muster/render"
@@ -127,23 +123,12 @@ func (s *Server) govern(ctx context.Context, h *handlers, sealed *store.Store, c
 	}
 	world := roster.World{Token: rand.Text, Vet: render.Vet, Authority: newAuthority}
 	h.steward, err = steward.Open(ctx, steward.Options{
-		Store: records, World: world, NewDriver: newDriver, Snapshots: config.snapshots(), OpenKeys: openKeys, Log: config.Log, Confirm: confirm,
+		Store: records, World: world, NewDriver: kind.NewDriver, Snapshots: config.snapshots(), Log: config.Log, Confirm: confirm,
 	})
 	return err
 }
 
 func newAuthority(cluster string) pki.Pair { return pki.NewAuthority("muster "+cluster, time.Now()) }
-
-func newDriver(kind spec.Kind) driver.Driver {
-	switch kind {
-	case spec.Etcd:
-		return etcd.New()
-	case spec.Consul:
-		return new(consul.Driver)
-	default:
-		return group.Driver{}
-	}
-}
 
 // Close stops looking after the clusters, and releases the addresses and the data folder. Call it after Serve has returned.
 func (s *Server) Close() error {

@@ -14,6 +14,7 @@ type cluster struct {
 	Size        int      `json:"size"`
 	MaxSize     int      `json:"max_size"`
 	DependsOn   []string `json:"depends_on"`
+	DataDir     string   `json:"data_dir"`
 	Serving     int      `json:"-"`
 }
 
@@ -29,6 +30,9 @@ func clusterOf(from api.Cluster) (cluster, error) {
 }
 
 func (c cluster) Link() string { return root + "clusters/" + c.Name }
+
+// HasDaemon reports whether the members run a daemon that muster knows, which has a version and a quorum.
+func (c cluster) HasDaemon() bool { return c.DataDir != "" }
 
 func (c cluster) State() string { return string(c.Phase) }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/durable"
+	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
@@ -53,23 +54,16 @@ func writeFiles(folder string, files map[string]string) error {
 	return nil
 }
 
-// clientSettings are the variables that the daemon's own CLI reads.
-func clientSettings(bundle api.Credentials, folder string) [][2]string {
-	ca, certificate, key := filepath.Join(folder, "ca.pem"), filepath.Join(folder, "client.pem"), filepath.Join(folder, "client-key.pem")
-	endpoints := strings.Join(bundle.Endpoints, ",")
-	if bundle.Kind == string(spec.Consul) {
-		first, _, _ := strings.Cut(endpoints, ",")
-		return [][2]string{{"CONSUL_HTTP_ADDR", first}, {"CONSUL_CACERT", ca}, {"CONSUL_CLIENT_CERT", certificate}, {"CONSUL_CLIENT_KEY", key}}
-	}
-	return [][2]string{{"ETCDCTL_ENDPOINTS", endpoints}, {"ETCDCTL_CACERT", ca}, {"ETCDCTL_CERT", certificate}, {"ETCDCTL_KEY", key}}
-}
-
 func (s *session) issueCredentials(name, folder string, params *api.IssueCredentialsParams) error {
 	bundle, err := decode[api.Credentials](s.IssueCredentials(s.ctx, name, params))
 	if err != nil {
 		return err
 	}
-	settings := clientSettings(bundle, folder)
+	k := kind.Of(spec.Kind(bundle.Kind))
+	if k == nil {
+		return fmt.Errorf("kind %s is not supported by this version of muster", bundle.Kind)
+	}
+	settings := k.ClientEnv(strings.Join(bundle.Endpoints, ","), filepath.Join(folder, "ca.pem"), filepath.Join(folder, "client.pem"), filepath.Join(folder, "client-key.pem"))
 	var script strings.Builder
 	byName := map[string]string{}
 	for _, setting := range settings {

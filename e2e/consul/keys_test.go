@@ -8,7 +8,7 @@ import (
 	consulapi "github.com/hashicorp/consul/api"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
-	"github.com/muster-boot/muster/internal/driver/consul"
+	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
@@ -92,7 +92,7 @@ func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
 
 	s, err := spec.Parse(c.Status("prod").Spec)
 	must(t, err)
-	store, err := consul.OpenKeys(s, member.Address)
+	store, err := kind.Of(s.Kind).OpenKeys(t.Context(), s, member.Address)
 	must(t, err)
 	rig.CheckCompareAndSwap(t, store)
 }

@@ -9,7 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
-	"github.com/muster-boot/muster/internal/driver/etcd"
+	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
@@ -104,7 +104,7 @@ func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
 
 		s, err := spec.Parse(c.Status("prod").Spec)
 		must(t, err)
-		store, err := etcd.OpenKeys(t.Context(), s, member.Address)
+		store, err := kind.Of(s.Kind).OpenKeys(t.Context(), s, member.Address)
 		must(t, err)
 		rig.CheckCompareAndSwap(t, store)
 	})

@@ -1,4 +1,4 @@
-// Package snapshot keeps clusters' snapshots in a folder, and knows each kind's file well enough to verify it.
+// Package snapshot keeps clusters' snapshots in a folder.
 //
 // A file gets its name only once it is whole, verified and durable. None is ever held in memory.
 package snapshot
@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/durable"
+	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
@@ -64,22 +65,38 @@ func (f *Folder) of(s *spec.Spec) string { return filepath.Join(f.Path, s.Name) 
 
 // Save stores what fill writes, if it is a whole snapshot of the cluster's kind.
 func (f *Folder) Save(s *spec.Spec, origin Origin, now time.Time, fill func(io.Writer) error) (info Info, _ error) {
-	kind, err := formatOf(s)
-	if err != nil {
+	if err := checkKind(s); err != nil {
 		return info, err
 	}
 	now = now.UTC().Truncate(time.Millisecond)
 	info = Info{ID: now.Format(timeLayout) + "-" + string(origin), Time: now, Origin: origin}
-	err = f.write(s, func(draft *os.File) (name string, err error) {
+	err := f.write(s, func(draft *os.File) (name string, err error) {
 		if err := fill(draft); err != nil {
 			return "", err
 		}
 		if info.Size, err = draft.Seek(0, io.SeekEnd); err != nil {
 			return "", err
 		}
-		return info.ID + suffix, kind.check(draft)
+		return info.ID + suffix, verify(s, draft)
 	})
 	return info, err
+}
+
+func checkKind(s *spec.Spec) error {
+	if kind.Of(s.Kind).VerifySnapshot == nil {
+		return fmt.Errorf("%w: kind %s has none", ErrNotFound, s.Kind)
+	}
+	return nil
+}
+
+func verify(s *spec.Spec, file *os.File) error {
+	if _, err := file.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	if err := kind.Of(s.Kind).VerifySnapshot(file); err != nil {
+		return fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
+	return nil
 }
 
 // write gives a draft the name that fill returns, unless that fails.

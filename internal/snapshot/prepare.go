@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
@@ -20,8 +21,7 @@ const preparedPrefix = "restore-"
 // Prepare makes the copy of a snapshot that the next founder starts from, and returns its SHA-256.
 // The copy is verified afresh, and is out of retention's reach.
 func (f *Folder) Prepare(s *spec.Spec, id string, now time.Time) (digest string, _ error) {
-	kind, err := formatOf(s)
-	if err != nil {
+	if err := checkKind(s); err != nil {
 		return "", err
 	}
 	stored, err := f.Open(s, id)
@@ -32,26 +32,20 @@ func (f *Folder) Prepare(s *spec.Spec, id string, now time.Time) (digest string,
 	err = f.write(s, func(draft *os.File) (string, error) {
 		_, err := io.Copy(draft, stored)
 		if err == nil {
-			err = kind.check(draft)
+			err = verify(s, draft)
 		}
-		if err == nil && kind.prepare != nil {
-			err = kind.prepare(draft, now)
+		if prepare := kind.Of(s.Kind).PrepareSnapshot; err == nil && prepare != nil {
+			err = prepare(draft, now)
 		}
 		if err != nil {
 			return "", err
 		}
-		sum, err := sumOf(draft, 1<<62)
-		digest = hex.EncodeToString(sum)
+		hash := sha256.New()
+		_, err = io.Copy(hash, io.NewSectionReader(draft, 0, 1<<62))
+		digest = hex.EncodeToString(hash.Sum(nil))
 		return preparedPrefix + digest, err
 	})
 	return digest, err
-}
-
-// sumOf returns the SHA-256 of a file's first bytes.
-func sumOf(file io.ReaderAt, length int64) ([]byte, error) {
-	hash := sha256.New()
-	_, err := io.Copy(hash, io.NewSectionReader(file, 0, length))
-	return hash.Sum(nil), err
 }
 
 // OpenPrepared returns the file that Prepare made.

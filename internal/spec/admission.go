@@ -32,7 +32,7 @@ func (s *Spec) readAWS(v value) {
 		"accounts": func(v value) {
 			v.items(func(v value) {
 				if s.AWS.Accounts = append(s.AWS.Accounts, v.word()); !accountPattern.MatchString(v.word()) {
-					v.fail("%q is not an AWS account ID of 12 digits", shorten(v.word()))
+					v.fail("%q is not an AWS account ID of 12 digits", Shorten(v.word()))
 				}
 			})
 		},
@@ -49,9 +49,9 @@ func (s *Spec) readAWS(v value) {
 func (s *Spec) checkAdmission() *Error {
 	switch {
 	case s.Admission != AdmitByAWS && s.AWS != nil:
-		return fault("aws", "has no effect without `admission: aws`")
+		return Fault("aws", "has no effect without `admission: aws`")
 	case s.Admission == AdmitByAWS && (s.AWS == nil || len(s.AWS.Accounts) == 0 || s.AWS.Certificates == ""):
-		return fault("aws", "`admission: aws` needs aws.accounts, and in aws.certificates AWS's RSA-2048 certificate for each region")
+		return Fault("aws", "`admission: aws` needs aws.accounts, and in aws.certificates AWS's RSA-2048 certificate for each region")
 	}
 	return nil
 }

@@ -21,10 +21,7 @@ var (
 	dataDirPattern   = regexp.MustCompile(`^(/[A-Za-z0-9._-]+)+$`)
 	sha256Pattern    = regexp.MustCompile(`^[0-9a-f]{64}$`)
 	packagePattern   = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.+_-]{0,99}$`)
-	settingPattern   = regexp.MustCompile(`^[a-z][a-z0-9-]{0,99}$`)
-	// Printable ASCII but for the single quote, which is how both systemd and sh take a value literally.
-	settingValuePattern = regexp.MustCompile(`^[ -&(-~]*$`)
-	urlPattern          = regexp.MustCompile(`^https?://[!#-&(-\[\]-~]+$`)
+	urlPattern       = regexp.MustCompile(`^https?://[!#-&(-\[\]-~]+$`)
 )
 
 // systemDirs may not be data_dir, which instances hand over to the daemon's user.
@@ -33,7 +30,7 @@ var systemDirs = strings.Fields("/bin /boot /dev /etc /home /lib /opt /proc /roo
 // CheckName reports whether name can be a cluster's name.
 func CheckName(name string) error {
 	if !namePattern.MatchString(name) {
-		return fmt.Errorf("%q must be 1 to 50 lower-case letters, digits and inner hyphens", shorten(name))
+		return fmt.Errorf("%q must be 1 to 50 lower-case letters, digits and inner hyphens", Shorten(name))
 	}
 	return nil
 }
@@ -50,26 +47,26 @@ func CheckBootToken(token string) error {
 func (s *Spec) complete(given map[string]int) *Error {
 	switch {
 	case s.Name == "":
-		return fault("name", "is required")
+		return Fault("name", "is required")
 	case s.Kind == "":
-		return fault("kind", "is required")
+		return Fault("kind", "is required")
 	case s.Size == 0:
-		return fault("size", "is required")
+		return Fault("size", "is required")
 	case s.Traits() == nil:
-		return fault("kind", "%s is not supported by this version of muster", s.Kind)
+		return Fault("kind", "%s is not supported by this version of muster", s.Kind)
 	}
 	if err := CheckName(s.Name); err != nil {
-		return fault("name", "%v", err)
+		return Fault("name", "%v", err)
 	}
 	for _, field := range s.Traits().Foreign {
 		if _, found := given[field]; found {
-			return fault(field, "does not apply to kind %s", s.Kind)
+			return Fault(field, "does not apply to kind %s", s.Kind)
 		}
 	}
 	if slices.Contains(s.DependsOn, s.Name) {
-		return fault("depends_on", "a cluster cannot depend on itself")
+		return Fault("depends_on", "a cluster cannot depend on itself")
 	}
-	for _, step := range []func() *Error{s.completeSizes, s.completeMemberName, s.completeDaemon, s.completeGossip, s.completeTLS, s.checkAdmission, s.checkAdopt, s.checkKeyBlocks, s.checkInstall, s.checkSettings} {
+	for _, step := range []func() *Error{s.completeSizes, s.completeMemberName, s.completeDaemon, s.completeKind, s.completeTLS, s.checkAdmission, s.checkAdopt, s.checkKeyBlocks, s.checkInstall, s.checkSettings} {
 		if err := step(); err != nil {
 			return err
 		}
@@ -82,13 +79,13 @@ func (s *Spec) completeSizes() *Error {
 	s.Founders = cmp.Or(s.Founders, s.Traits().Founders, s.Size)
 	switch limit := s.Traits().MaxSize; {
 	case s.Size > limit:
-		return fault("size", "is at most %d for kind %s", limit, s.Kind)
+		return Fault("size", "is at most %d for kind %s", limit, s.Kind)
 	case s.MaxSize > limit:
-		return fault("max_size", "is at most %d for kind %s", limit, s.Kind)
+		return Fault("max_size", "is at most %d for kind %s", limit, s.Kind)
 	case s.MaxSize < s.Size:
-		return fault("max_size", "%d is below size %d", s.MaxSize, s.Size)
+		return Fault("max_size", "%d is below size %d", s.MaxSize, s.Size)
 	case s.Founders > s.MaxSize:
-		return fault("founders", "%d is above max_size %d", s.Founders, s.MaxSize)
+		return Fault("founders", "%d is above max_size %d", s.Founders, s.MaxSize)
 	}
 	return nil
 }
@@ -104,14 +101,14 @@ func (s *Spec) completeDaemon() *Error {
 	}
 	s.Ports.Client, s.Ports.Peer = cmp.Or(s.Ports.Client, kind.Ports.Client), cmp.Or(s.Ports.Peer, kind.Ports.Peer)
 	if s.Ports.Client == s.Ports.Peer {
-		return fault("ports", "client and peer must differ, and both are %d", s.Ports.Peer)
+		return Fault("ports", "client and peer must differ, and both are %d", s.Ports.Peer)
 	}
 	s.DataDir = path.Clean(cmp.Or(s.DataDir, kind.DataDir))
 	if !dataDirPattern.MatchString(s.DataDir) || len(s.DataDir) > 255 {
-		return fault("data_dir", "%q must be an absolute path of letters, digits and . _ -", shorten(s.DataDir))
+		return Fault("data_dir", "%q must be an absolute path of letters, digits and . _ -", Shorten(s.DataDir))
 	}
 	if slices.Contains(systemDirs, s.DataDir) {
-		return fault("data_dir", "%s belongs to the system; give the daemon a folder of its own", s.DataDir)
+		return Fault("data_dir", "%s belongs to the system; give the daemon a folder of its own", s.DataDir)
 	}
 	return nil
 }
@@ -120,11 +117,18 @@ func (s *Spec) completeDaemon() *Error {
 func (s *Spec) completeGroup() *Error {
 	switch {
 	case s.Service != "" && s.Service != ServiceNone:
-		return fault("service", "a group has no built-in daemon; its templates bring what it runs")
+		return Fault("service", "a group has no built-in daemon; its templates bring what it runs")
 	case s.TLS != "" && s.TLS != TLSNone:
-		return fault("tls", "%s does not apply to kind %s", s.TLS, s.Kind)
+		return Fault("tls", "%s does not apply to kind %s", s.TLS, s.Kind)
 	}
 	s.Service, s.TLS, s.MaxUnavailable = ServiceNone, "", cmp.Or(s.MaxUnavailable, 1)
+	return nil
+}
+
+func (s *Spec) completeKind() *Error {
+	if complete := s.Traits().Complete; complete != nil {
+		return complete(s)
+	}
 	return nil
 }
 
@@ -134,42 +138,31 @@ func (s *Spec) checkInstall() *Error {
 	switch {
 	case in == Install{}:
 	case s.Service == ServiceNone:
-		return fault("install", "has no effect with `service: none`")
+		return Fault("install", "has no effect with `service: none`")
 	case in.Package != "" && in.URL+in.SHA256 != "":
-		return fault("install", "give url and sha256, or package, not both")
+		return Fault("install", "give url and sha256, or package, not both")
 	case in.Package != "":
 		if !packagePattern.MatchString(in.Package) {
-			return fault("install.package", "%q is not a package name", shorten(in.Package))
+			return Fault("install.package", "%q is not a package name", Shorten(in.Package))
 		}
 	case err != nil || archive.Host == "" || !urlPattern.MatchString(in.URL) || len(in.URL) > 4096:
-		return fault("install.url", "must be an http or https URL, with no spaces, quotes or backslashes")
+		return Fault("install.url", "must be an http or https URL, with no spaces, quotes or backslashes")
 	case !sha256Pattern.MatchString(in.SHA256):
-		return fault("install.sha256", "must be the archive's SHA-256, as 64 hexadecimal digits")
+		return Fault("install.sha256", "must be the archive's SHA-256, as 64 hexadecimal digits")
 	}
 	return nil
 }
 
 func (s *Spec) checkSettings() *Error {
 	if len(s.Settings) > maxSettings {
-		return fault("settings", "at most %d may be given", maxSettings)
+		return Fault("settings", "at most %d may be given", maxSettings)
 	}
 	if len(s.Settings) > 0 && s.Service == ServiceNone {
-		return fault("settings", "have no effect with `service: none`")
+		return Fault("settings", "have no effect with `service: none`")
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
-		field := "settings." + shorten(name)
-		decided := func(pattern string) bool { match, _ := path.Match(pattern, name); return match }
-		switch text := s.Setting(name); {
-		case s.Traits().NestedSettings:
-			if err := s.checkNestedSetting(name); err != nil {
-				return err
-			}
-		case !settingPattern.MatchString(name):
-			return fault(field, "must be named as the daemon's flag without its dashes, such as quota-backend-bytes")
-		case slices.ContainsFunc(s.Traits().Decided, decided):
-			return fault(field, "is decided by muster and cannot be set")
-		case !settingValuePattern.MatchString(text) || len(text) > 4096:
-			return fault(field, "must be one line of at most 4096 printable ASCII characters, with no single quote")
+		if err := s.Traits().CheckSetting(s, name); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -24,11 +24,11 @@ const maxDepth = 64
 // readDocument parses YAML or JSON into one tree that remembers lines and the spelling of scalars.
 func readDocument(data []byte) (*yaml.Node, error) {
 	if len(data) > MaxBytes {
-		return nil, fault("", "the spec is larger than %d MiB", MaxBytes>>20)
+		return nil, Fault("", "the spec is larger than %d MiB", MaxBytes>>20)
 	}
 	data = saved.Text(data)
 	if !utf8.Valid(data) {
-		return nil, fault("", "the spec is not UTF-8 text: save it as UTF-8")
+		return nil, Fault("", "the spec is not UTF-8 text: save it as UTF-8")
 	}
 	// YAML parsers refuse some valid JSON, such as an escaped surrogate pair.
 	if json.Valid(data) {
@@ -40,7 +40,7 @@ func readDocument(data []byte) (*yaml.Node, error) {
 		err := decoder.Decode(&document)
 		switch {
 		case errors.Is(err, io.EOF) && root == nil:
-			return nil, fault("", "the spec is empty; it needs name, kind and size")
+			return nil, Fault("", "the spec is empty; it needs name, kind and size")
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
@@ -90,7 +90,7 @@ type jsonReader struct {
 func (r *jsonReader) node(depth int) (*yaml.Node, error) {
 	token, err := r.decoder.Token()
 	if err != nil {
-		return nil, fault("", "reading JSON: %v", err)
+		return nil, Fault("", "reading JSON: %v", err)
 	}
 	end := r.decoder.InputOffset()
 	r.line += bytes.Count(r.data[r.offset:end], []byte("\n"))

@@ -67,7 +67,7 @@ func (s *Spec) CheckKey(key string) error {
 		return errors.New("must not be empty")
 	case len(key) > 512 || !utf8.ValidString(key) || strings.ContainsFunc(key, func(r rune) bool { return !strconv.IsPrint(r) }):
 		return errors.New("must be at most 512 bytes of printable text")
-	case s.Kind != Etcd && slices.ContainsFunc(strings.Split(strings.TrimSuffix(key, "/"), "/"), func(step string) bool { return step == "" || step == "." || step == ".." }):
+	case !s.Traits().FlatKeys && slices.ContainsFunc(strings.Split(strings.TrimSuffix(key, "/"), "/"), func(step string) bool { return step == "" || step == "." || step == ".." }):
 		return fmt.Errorf("must not begin with a slash or hold //, /./ or /../ for kind %s", s.Kind)
 	}
 	return nil
@@ -112,16 +112,16 @@ func (s *Spec) checkKeyBlocks() *Error {
 	for i, block := range s.Keys {
 		field := fmt.Sprintf("keys[%d]", i)
 		if err := s.CheckKey(block.Prefix); err != nil {
-			return fault(field+".prefix", "%v", err)
+			return Fault(field+".prefix", "%v", err)
 		}
 		for _, other := range s.Keys[:i] {
 			if strings.HasPrefix(block.Prefix, other.Prefix) || strings.HasPrefix(other.Prefix, block.Prefix) {
-				return fault(field+".prefix", "overlaps %q; each key can belong to one block only", other.Prefix)
+				return Fault(field+".prefix", "overlaps %q; each key can belong to one block only", other.Prefix)
 			}
 		}
 		for _, name := range slices.Sorted(maps.Keys(block.Values)) {
 			if err := s.CheckKey(block.Prefix + name); err != nil {
-				return fault(field+".values."+shorten(name), "the key %v", err)
+				return Fault(field+".values."+Shorten(name), "the key %v", err)
 			}
 		}
 	}

@@ -3,7 +3,7 @@ package spec
 // Kind is what a cluster runs.
 type Kind string
 
-// The kinds. A group is any fleet whose membership muster alone keeps.
+// The built-in kinds. A group is any fleet whose membership muster alone keeps.
 const (
 	Etcd   Kind = "etcd"
 	Consul Kind = "consul"
@@ -28,12 +28,10 @@ func (t *Traits) Raft() bool { return t.Membership != KeptByMuster }
 // Gossip reports whether the members find each other by gossip.
 func (t *Traits) Gossip() bool { return t.Membership == JoinsByItself }
 
-// Traits is what differs between kinds, as data.
+// Traits is what reading a spec, and the roster, must know of a kind.
 type Traits struct {
 	Membership Membership
-	// NestedSettings is set where `settings` are JSON values, and not the text of flags.
-	NestedSettings bool
-	MaxSize        int
+	MaxSize    int
 	// Founders is the default for `founders`, where that is not `size`.
 	Founders int
 	// RestoresLive is set where a snapshot is loaded into a running founder, and not unpacked before it starts.
@@ -49,39 +47,30 @@ type Traits struct {
 	// LearnersSince is the first version that adds a newcomer as a learner, where older ones are still in use.
 	LearnersSince string
 	Upgrades      []Upgrade
-	// Decided are the daemon's settings that muster decides. A trailing * matches any ending.
-	Decided []string
+	// FlatKeys is set where a key of the KV store is any text, and not a path.
+	FlatKeys bool
+
+	// Complete, if set, fills in and checks the fields that only this kind has.
+	Complete func(*Spec) *Error
+	// CheckSetting checks one of `settings`. A kind without a daemon has none to check.
+	CheckSetting func(s *Spec, name string) *Error
+	// SettingTag is set where `settings` are JSON values, and not the text of flags.
+	// It returns the YAML tag that the daemon wants for the scalar at a path, or "" to keep the one that was typed.
+	SettingTag func(path, text string) string
+	// ServerName, if set, returns the name that the daemon wants on every member's certificate.
+	ServerName func(*Spec) string
 }
 
 // Upgrade is a step from one minor version to the next, with the lowest patch release of each that may run beside the other.
 type Upgrade struct{ From, To string }
 
-var traits = map[Kind]*Traits{
-	Etcd: {
-		Membership:    AddedByMuster,
-		MaxSize:       100,
-		Foreign:       []string{"check", "max_unavailable", "datacenter", "ports.gossip", "auth.token"},
-		RemoveCommand: "etcdctl member remove",
-		LearnersSince: "3.4.0",
-		// The floors are those of etcd's upgrade guides. 3.7.0 and 3.7.1 panic on a log that 3.5 wrote, which a 3.6 cluster may still have.
-		Upgrades: []Upgrade{{From: "3.5.32", To: "3.6.0"}, {From: "3.6.11", To: "3.7.2"}},
-		DataDir:  "/var/lib/etcd",
-		Ports:    Ports{Client: 2379, Peer: 2380},
-		Decided: []string{
-			"name", "data-dir", "wal-dir", "config-file", "force-new-cluster*", "strict-reconfig-check",
-			"initial-cluster*", "initial-advertise-peer-urls", "advertise-client-urls",
-			"listen-client-urls", "listen-peer-urls", "discovery*", "proxy*",
-			"auto-tls", "cert-file", "key-file", "trusted-ca-file", "client-cert-auth", "client-cert-file", "client-key-file",
-			"peer-auto-tls", "peer-cert-file", "peer-key-file", "peer-trusted-ca-file", "peer-client-*", "peer-cert-allowed-*",
-		},
-	},
-	Consul: consulTraits,
-	Group: {
-		MaxSize:  100_000,
-		Founders: 1,
-		Foreign:  []string{"install", "data_dir", "persistent_data", "settings", "ports", "certificates", "auth", "keys", "datacenter", "adopt", "snapshots"},
-	},
-}
+var (
+	kinds  []string // in the order in which an error lists them
+	traits = map[Kind]*Traits{}
+)
 
-// Traits returns the traits of the spec's kind.
+// Register lets specs name a kind. Package kind calls it as the program starts, since the kinds import this package.
+func Register(kind Kind, t *Traits) { kinds, traits[kind] = append(kinds, string(kind)), t }
+
+// Traits returns the traits of the spec's kind, or nil if there is no such kind.
 func (s *Spec) Traits() *Traits { return traits[s.Kind] }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
+	"go.yaml.in/yaml/v3"
 )
 
 // Literal is a value of `vars` or `secrets`, as JSON with its keys in order.
@@ -34,8 +35,15 @@ func (v value) literal() Literal {
 	return out.Bytes()
 }
 
+func (v value) tag() string {
+	if v.settingTag == nil || v.node.Kind != yaml.ScalarNode || isNull(v.node) {
+		return v.node.ShortTag()
+	}
+	return cmp.Or(v.settingTag(v.path, v.node.Value), v.node.ShortTag())
+}
+
 func (v value) writeLiteral(out *bytes.Buffer) {
-	switch tag, text := cmp.Or(v.settingTag(), v.node.ShortTag()), v.node.Value; {
+	switch tag, text := v.tag(), v.node.Value; {
 	case v.err != nil:
 	case tag == "!!map":
 		entries := map[string]value{}

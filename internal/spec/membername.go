@@ -86,7 +86,7 @@ func (p NamePattern) For(index int, hostname string) (string, error) {
 	}
 	name := result.AsString()
 	if !IsHostname(name) {
-		return "", fmt.Errorf("gives %q, which is not a host name of at most 63 characters", shorten(name))
+		return "", fmt.Errorf("gives %q, which is not a host name of at most 63 characters", Shorten(name))
 	}
 	return name, nil
 }
@@ -94,17 +94,17 @@ func (p NamePattern) For(index int, hostname string) (string, error) {
 func (s *Spec) completeMemberName() *Error {
 	if s.MemberName.text == "" {
 		if err := s.MemberName.UnmarshalText([]byte(s.Name + "-${index}")); err != nil {
-			return fault("member_name", "%v", err)
+			return Fault("member_name", "%v", err)
 		}
 	}
 	taken := map[string]bool{}
 	for index := range s.MaxSize {
 		name, err := s.MemberName.For(index, fmt.Sprint("h", index))
 		if err != nil {
-			return fault("member_name", "%v", err)
+			return Fault("member_name", "%v", err)
 		}
 		if taken[name] {
-			return fault("member_name", "gives %q to more than one member; use ${index} or ${hostname} in it", name)
+			return Fault("member_name", "gives %q to more than one member; use ${index} or ${hostname} in it", name)
 		}
 		taken[name] = true
 	}

@@ -3,9 +3,7 @@ package spec
 import (
 	"math"
 	"net/netip"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -14,8 +12,6 @@ const (
 	maxNetworks     = 64
 	maxDependencies = 32
 )
-
-var httpCheckPattern = regexp.MustCompile(`^:([0-9]{1,5})(/[A-Za-z0-9._~/?=&-]{0,200})?$`)
 
 // Parse reads a spec in YAML or JSON, fills in its defaults and checks it. Its errors are of type *Error.
 func Parse(data []byte) (*Spec, error) { return ParseWithFiles(data, noFiles) }
@@ -51,7 +47,7 @@ func ParseWithFiles(data []byte, files Files) (*Spec, error) {
 func (s *Spec) readers() map[string]func(value) {
 	return map[string]func(value){
 		"name":            func(v value) { s.Name = v.word() },
-		"kind":            func(v value) { s.Kind = Kind(v.choice("etcd", "consul", "group")) },
+		"kind":            func(v value) { s.Kind = Kind(v.choice(kinds...)) },
 		"size":            func(v value) { s.Size = v.number(100_000) },
 		"max_size":        func(v value) { s.MaxSize = v.number(100_000) },
 		"founders":        func(v value) { s.Founders = v.number(100_000) },
@@ -102,7 +98,7 @@ func (s *Spec) readBootToken(v value) {
 func (s *Spec) readNetwork(v value) {
 	prefix, err := netip.ParsePrefix(v.word())
 	if err != nil || prefix.Addr().Is4In6() {
-		v.fail("%q is not a network such as 10.0.0.0/16", shorten(v.word()))
+		v.fail("%q is not a network such as 10.0.0.0/16", Shorten(v.word()))
 	}
 	if s.Networks = append(s.Networks, prefix.Masked()); len(s.Networks) > maxNetworks {
 		v.fail("at most %d networks may be given", maxNetworks)
@@ -127,11 +123,14 @@ func (s *Spec) readPorts(v value) {
 
 func (s *Spec) readSettings(v value) {
 	s.Settings = map[string]Literal{}
+	if kind := s.Traits(); kind != nil {
+		v.settingTag = kind.SettingTag
+	}
 	v.entries(func(key string, entry value) {
 		if isNull(entry.node) {
 			entry.fail("has no value")
 		}
-		if kind := s.Traits(); kind != nil && kind.NestedSettings {
+		if v.settingTag != nil {
 			s.Settings[key] = entry.literal()
 		} else {
 			s.Settings[key] = encode(entry.text())
@@ -157,12 +156,8 @@ func (s *Spec) readCheck(v value) {
 		"tcp": func(v value) { s.Check.TCP = uint16(v.number(math.MaxUint16)) },
 		"http": func(v value) {
 			s.Check.HTTP = v.word()
-			port := 0
-			if match := httpCheckPattern.FindStringSubmatch(s.Check.HTTP); match != nil {
-				port, _ = strconv.Atoi(match[1])
-			}
-			if port < 1 || port > math.MaxUint16 {
-				v.fail("must be a port and a path on the member, such as \":8080/health\", not %q", shorten(s.Check.HTTP))
+			if (Check{HTTP: s.Check.HTTP}).Port() == 0 {
+				v.fail("must be a port and a path on the member, such as \":8080/health\", not %q", Shorten(s.Check.HTTP))
 			}
 		},
 	})

@@ -87,9 +87,11 @@ func TestRefusalsNameTheField(t *testing.T) {
 		"+certificates: {lifetime: 1h}":                                          "certificates: have no effect without TLS",
 		"name: a\nkind: etcd\nsize: 1\ntls: provided":                            "needs ca, client_cert and client_key",
 		"name: a\nkind: etcd\nsize: 1\ncertificates: {ca: text}":                 "certificates.ca: holds no certificate",
-		"+admission: aws":     "needs aws.accounts",
-		"+check: {tcp: 22}":   "check: does not apply to kind etcd",
-		"+depends_on: [prod]": "cannot depend on itself",
+		"+auth: {token: 0123456789abcdef}":                                       "auth.token: does not apply to kind etcd",
+		"+ports: {gossip: 1}":                                                    "ports.gossip: does not apply to kind etcd",
+		"+admission: aws":                                                        "needs aws.accounts",
+		"+check: {tcp: 22}":                                                      "check: does not apply to kind etcd",
+		"+depends_on: [prod]":                                                    "cannot depend on itself",
 	} {
 		if more, found := strings.CutPrefix(text, "+"); found {
 			text = cleanEtcd + more

@@ -99,7 +99,7 @@ func (s *Spec) readSnapshots(v value) {
 func (s *Spec) readAdopt(v value) {
 	e, err := ParseEndpoint(v.word())
 	if err != nil {
-		v.fail("%q %v", shorten(v.word()), err)
+		v.fail("%q %v", Shorten(v.word()), err)
 	}
 	if !slices.Contains(s.Adopt, e) {
 		s.Adopt = append(s.Adopt, e)
@@ -112,10 +112,10 @@ func (s *Spec) readAdopt(v value) {
 func (s *Spec) checkAdopt() *Error {
 	for _, e := range s.Adopt {
 		if s.Traits().Gossip() && e.Port != 0 && e.Port != s.Ports.Client {
-			return fault("adopt", "kind %s does not list its members' client ports, so all must use ports.client, which is %d", s.Kind, s.Ports.Client)
+			return Fault("adopt", "kind %s does not list its members' client ports, so all must use ports.client, which is %d", s.Kind, s.Ports.Client)
 		}
 		if e.Name == "" && !s.MayDial(e.Address) {
-			return fault("adopt", "%s is link-local, multicast or unspecified, or lies outside `networks`", e.Address.WithZone(""))
+			return Fault("adopt", "%s is link-local, multicast or unspecified, or lies outside `networks`", e.Address.WithZone(""))
 		}
 	}
 	if len(s.Adopt) > 0 && s.TLS == TLSManaged {

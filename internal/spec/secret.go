@@ -25,7 +25,8 @@ func (s *Spec) PublicWithoutBootToken() json.RawMessage {
 	return public.JSON()
 }
 
-func isMask(text string) bool { return text == Mask || text == ChangedMask }
+// IsMask reports whether text stands for a secret that is not shown.
+func IsMask(text string) bool { return text == Mask || text == ChangedMask }
 
 type credential struct {
 	field string
@@ -70,16 +71,16 @@ func (s *Spec) Unmasked(old *Spec) (*Spec, error) {
 			continue
 		}
 		if old == nil || old.Secrets[name] == nil {
-			return nil, fault("secrets."+name, "is the mask that stands for a stored secret, and none of this name is stored: give its value")
+			return nil, Fault("secrets."+name, "is the mask that stands for a stored secret, and none of this name is stored: give its value")
 		}
 		next.Secrets[name] = old.Secrets[name]
 	}
 	for i, c := range next.credentials() {
-		if !isMask(*c.value) {
+		if !IsMask(*c.value) {
 			continue
 		}
 		if old == nil || *old.credentials()[i].value == "" {
-			return nil, fault(c.field, "is the mask that stands for a stored value, and none is stored: give the value")
+			return nil, Fault(c.field, "is the mask that stands for a stored value, and none is stored: give the value")
 		}
 		*c.value = *old.credentials()[i].value
 	}

@@ -1,11 +1,13 @@
-// Package spec reads and checks a cluster's spec, and holds each kind's traits.
+// Package spec reads and checks a cluster's spec. It knows the kinds only in a program that imports package kind.
 package spec
 
 import (
 	"encoding/json"
 	"fmt"
 	"net/netip"
+	"regexp"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -56,6 +58,18 @@ type Spec struct {
 type Check struct {
 	TCP  uint16 `json:"tcp,omitempty"`
 	HTTP string `json:"http,omitempty"` // ":port/path"
+}
+
+var httpCheckPattern = regexp.MustCompile(`^:([0-9]{1,5})(/[A-Za-z0-9._~/?=&-]{0,200})?$`)
+
+// Port returns the port that is probed, or 0 if there is none.
+func (c Check) Port() uint16 {
+	if match := httpCheckPattern.FindStringSubmatch(c.HTTP); match != nil {
+		if port, err := strconv.ParseUint(match[1], 10, 16); err == nil {
+			return uint16(port)
+		}
+	}
+	return c.TCP
 }
 
 // Probed reports whether muster learns the members' health by calling them.
@@ -113,6 +127,11 @@ func (s *Spec) ClientURL(address netip.Addr) string {
 // PeerURL is where the member at address serves its peers. etcd compares these by spelling, so all come from here.
 func (s *Spec) PeerURL(address netip.Addr) string {
 	return s.scheme() + netip.AddrPortFrom(address, s.Ports.Peer).String()
+}
+
+// GossipAddress is where the member at address is joined.
+func (s *Spec) GossipAddress(address netip.Addr) string {
+	return netip.AddrPortFrom(address, s.Ports.Gossip).String()
 }
 
 // Setting returns the text of one of `settings`, for a kind whose settings are not nested.
@@ -174,6 +193,7 @@ func (e *Error) Error() string {
 	return text
 }
 
-func fault(field, format string, args ...any) *Error {
+// Fault returns the Error of a field.
+func Fault(field, format string, args ...any) *Error {
 	return &Error{Field: field, Message: fmt.Sprintf(format, args...)}
 }

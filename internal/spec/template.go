@@ -58,7 +58,7 @@ func (s *Spec) readTemplate(v value) {
 	case sources > 1:
 		v.fail("give content or file, not both")
 	case !templateNamePattern.MatchString(t.Name):
-		v.fail("the name %q must be 1 to 100 letters, digits, spaces and . _ / -", shorten(t.Name))
+		v.fail("the name %q must be 1 to 100 letters, digits, spaces and . _ / -", Shorten(t.Name))
 	case slices.ContainsFunc(s.Templates, func(other Template) bool { return other.Name == t.Name }):
 		v.fail("another template has the name %q: give each a name of its own", t.Name)
 	case len(s.Templates) == MaxTemplates:
@@ -76,7 +76,7 @@ func (v value) file() string {
 		v.fail("the templates' files are larger than %d MiB together: have the instance download large files", MaxBytes>>20)
 	}
 	if data = saved.Text(data); !utf8.Valid(data) || slices.Contains(data, 0) {
-		v.fail("%s is not UTF-8 text: save it as UTF-8", shorten(v.word()))
+		v.fail("%s is not UTF-8 text: save it as UTF-8", Shorten(v.word()))
 	}
 	// Some editors leave out the last line's end, and a | block there would write a file without its own.
 	if len(data) > 0 && !bytes.HasSuffix(data, []byte("\n")) {

@@ -86,6 +86,14 @@ func (s *Spec) Authority() (*pki.Authority, error) {
 // PeerCommonName is on every member's certificate, and the peer port takes no other. So a client's certificate cannot speak raft.
 func (s *Spec) PeerCommonName() string { return s.Name + " member" }
 
+// ServerName is the name that the daemon wants on every member's certificate, if it wants one.
+func (s *Spec) ServerName() string {
+	if name := s.Traits().ServerName; name != nil {
+		return name(s)
+	}
+	return ""
+}
+
 // MemberSubject is whom a member's certificate is for. etcd also checks it against a peer connection's source, which on loopback is 127.0.0.1.
 func (s *Spec) MemberSubject(name string, address netip.Addr) pki.Subject {
 	subject := pki.Subject{CommonName: s.PeerCommonName(), Addresses: []netip.Addr{address, netip.AddrFrom4([4]byte{127, 0, 0, 1})}}
@@ -106,7 +114,7 @@ func (v value) pem() (text string) {
 	} else {
 		text = v.text()
 	}
-	if text = strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")); isMask(text) {
+	if text = strings.TrimSpace(strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")); IsMask(text) {
 		return text
 	}
 	return text + "\n"
@@ -124,7 +132,7 @@ func (v value) certificates() string {
 func (v value) filePath() string {
 	path := v.word()
 	if !dataDirPattern.MatchString(path) || len(path) > 255 {
-		v.fail("%q must be an absolute path of letters, digits and . _ -", shorten(path))
+		v.fail("%q must be an absolute path of letters, digits and . _ -", Shorten(path))
 	}
 	return path
 }
@@ -171,32 +179,32 @@ func (s *Spec) completeTLS() *Error {
 	switch s.TLS {
 	case TLSManaged:
 		if c.ClientCert+c.ClientKey != "" || c.Paths != (TLSPaths{}) {
-			return fault("certificates", "client_cert, client_key and paths are for `tls: provided`")
+			return Fault("certificates", "client_cert, client_key and paths are for `tls: provided`")
 		}
 		if (c.CA == "") != (c.CAKey == "") {
-			return fault("certificates", "give both ca and ca_key to use your own CA, or neither to have one made")
+			return Fault("certificates", "give both ca and ca_key to use your own CA, or neither to have one made")
 		}
 		c.Lifetime = cmp.Or(c.Lifetime, defaultLifetime)
 	case TLSProvided:
 		if c.CAKey != "" || c.Lifetime != 0 {
-			return fault("certificates", "ca_key and lifetime are for `tls: managed`")
+			return Fault("certificates", "ca_key and lifetime are for `tls: managed`")
 		}
 		if c.CA == "" || c.ClientCert == "" || c.ClientKey == "" {
-			return fault("certificates", "`tls: provided` needs ca, client_cert and client_key, for muster to call the members with")
+			return Fault("certificates", "`tls: provided` needs ca, client_cert and client_key, for muster to call the members with")
 		}
 		if s.Service == ServiceNone && c.Paths == (TLSPaths{}) {
 			break
 		}
 		if c.Paths.CA == "" || c.Paths.Cert == "" || c.Paths.Key == "" || (c.Paths.PeerCert == "") != (c.Paths.PeerKey == "") {
-			return fault("certificates.paths", "must give the ca, cert and key that the templates put on each member, and both or neither of peer_cert and peer_key")
+			return Fault("certificates.paths", "must give the ca, cert and key that the templates put on each member, and both or neither of peer_cert and peer_key")
 		}
 		if s.Traits().Gossip() && c.Paths.PeerCert != "" && (c.Paths.PeerCert != c.Paths.Cert || c.Paths.PeerKey != c.Paths.Key) {
-			return fault("certificates.paths", "kind %s has one certificate for clients and peers: leave out peer_cert and peer_key", s.Kind)
+			return Fault("certificates.paths", "kind %s has one certificate for clients and peers: leave out peer_cert and peer_key", s.Kind)
 		}
 		c.Paths.PeerCert, c.Paths.PeerKey = cmp.Or(c.Paths.PeerCert, c.Paths.Cert), cmp.Or(c.Paths.PeerKey, c.Paths.Key)
 	default:
 		if *c != (Certificates{}) {
-			return fault("certificates", "have no effect without TLS")
+			return Fault("certificates", "have no effect without TLS")
 		}
 	}
 	return s.checkKeys()
@@ -205,14 +213,14 @@ func (s *Spec) completeTLS() *Error {
 // checkKeys passes a key that is masked. It is asked again once that has been filled in.
 func (s *Spec) checkKeys() *Error {
 	c := s.Certificates
-	if c.CAKey != "" && !isMask(c.CAKey) {
+	if c.CAKey != "" && !IsMask(c.CAKey) {
 		if _, err := s.Authority(); err != nil {
-			return fault("certificates.ca_key", "does not make a CA with certificates.ca: %v", err)
+			return Fault("certificates.ca_key", "does not make a CA with certificates.ca: %v", err)
 		}
 	}
-	if c.ClientKey != "" && !isMask(c.ClientKey) {
+	if c.ClientKey != "" && !IsMask(c.ClientKey) {
 		if _, err := (pki.Pair{Certificate: c.ClientCert, Key: c.ClientKey}).TLS(); err != nil {
-			return fault("certificates.client_key", "is not the key of certificates.client_cert: %v", err)
+			return Fault("certificates.client_key", "is not the key of certificates.client_cert: %v", err)
 		}
 	}
 	return nil

@@ -26,6 +26,8 @@ type reading struct {
 	fileBytes int
 	variables map[string]string // the field that gives each of the templates' names
 	notes     []string
+	// settingTag is the kind's SettingTag while `settings` are read, which is last.
+	settingTag func(path, text string) string
 }
 
 // value is a node of the document with the path that names it in errors.
@@ -38,7 +40,7 @@ type value struct {
 
 func (v value) fail(format string, args ...any) {
 	if v.err == nil {
-		v.err = fault(v.path, format, args...)
+		v.err = Fault(v.path, format, args...)
 		v.err.Line = v.node.Line
 	}
 }
@@ -72,7 +74,7 @@ func (v value) mergedEntries(seen map[string]bool, each func(string, value)) {
 	for i := 0; i < len(v.node.Content) && v.err == nil; i += 2 {
 		keyValue := v.child(v.node.Content[i], v.path)
 		key := keyValue.text()
-		keyValue.path = strings.TrimPrefix(v.path+"."+shorten(key), ".")
+		keyValue.path = strings.TrimPrefix(v.path+"."+Shorten(key), ".")
 		switch {
 		case keyValue.node.Tag == "!!merge":
 			merged = append(merged, v.child(v.node.Content[i+1], v.path))
@@ -132,7 +134,7 @@ func (v value) word() string { return strings.TrimSpace(v.text()) }
 func (v value) choice(choices ...string) string {
 	word := strings.ToLower(v.word())
 	if !slices.Contains(choices, word) {
-		v.fail("%q is not one of %s", shorten(word), strings.Join(choices, ", "))
+		v.fail("%q is not one of %s", Shorten(word), strings.Join(choices, ", "))
 	}
 	return word
 }
@@ -140,7 +142,7 @@ func (v value) choice(choices ...string) string {
 func (v value) number(most int) int {
 	n, err := strconv.Atoi(strings.TrimSuffix(v.word(), ".0"))
 	if err != nil || n < 1 || n > most {
-		v.fail("must be a whole number from 1 to %d, not %q", most, shorten(v.word()))
+		v.fail("must be a whole number from 1 to %d, not %q", most, Shorten(v.word()))
 	}
 	return n
 }
@@ -151,7 +153,7 @@ func (v value) boolean() bool {
 		return true
 	case "false", "no", "off":
 	default:
-		v.fail("must be true or false, not %q", shorten(v.word()))
+		v.fail("must be true or false, not %q", Shorten(v.word()))
 	}
 	return false
 }
@@ -160,15 +162,15 @@ func (v value) duration(least time.Duration) Duration {
 	d, err := time.ParseDuration(v.word())
 	switch {
 	case err != nil:
-		v.fail("must be a number with a unit, such as 30s or 2m, not %q", shorten(v.word()))
+		v.fail("must be a number with a unit, such as 30s or 2m, not %q", Shorten(v.word()))
 	case d < least:
 		v.fail("must be at least %s", Duration(least))
 	}
 	return Duration(d)
 }
 
-// shorten makes a user's text fit for one line of an error.
-func shorten(text string) string {
+// Shorten makes a user's text fit for one line of an error.
+func Shorten(text string) string {
 	if len(text) > 60 {
 		text = text[:60] + "..."
 	}

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/muster-boot/muster/internal/driver"
 	"github.com/muster-boot/muster/internal/keys"
+	"github.com/muster-boot/muster/internal/kind"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
@@ -55,7 +56,7 @@ func (c *Cluster) withKeys(ctx context.Context, use func(context.Context, *keySe
 	if err != nil {
 		return err
 	}
-	if session.store, err = c.steward.OpenKeys(ctx, reached, gateway); err != nil {
+	if session.store, err = kind.Of(reached.Kind).OpenKeys(ctx, reached, gateway); err != nil {
 		return clusterError(err)
 	}
 	defer session.store.Close()

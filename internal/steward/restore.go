@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/muster-boot/muster/internal/driver"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 )
 

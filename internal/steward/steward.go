@@ -13,8 +13,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/muster-boot/muster/internal/driver"
-	"github.com/muster-boot/muster/internal/keys"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/snapshot"
 	"github.com/muster-boot/muster/internal/spec"
@@ -42,7 +41,6 @@ type Options struct {
 	Store     Store
 	World     roster.World
 	NewDriver func(spec.Kind) driver.Driver
-	OpenKeys  func(context.Context, *spec.Spec, netip.Addr) (keys.Store, error)
 	Log       zerolog.Logger
 	// Confirm, if set, must fail unless this process is still the leader, as a commit would. A store that replicas share
 	// needs it: an answer that changes nothing has no commit to be fenced by.

@@ -15,9 +15,8 @@ const GuardDropin = "~muster-guard.conf"
 var (
 	unitPath = regexp.MustCompile(`^(.*/systemd/system[^/]*)/([\w:@.-]+\.service)(\.d/[^/]+\.conf)?$`)
 
-	guardLine  = regexp.MustCompile(`(?m)^\s*ExecStartPre\s*=.*/opt/muster/guard\b`)
-	resetLine  = regexp.MustCompile(`(?m)^\s*ExecStartPre\s*=\s*$`)
-	daemonLine = regexp.MustCompile(`(?m)^\s*ExecStart\s*=\s*[-+!:]*(?:\S*/env\s+)?(?:\S*/)?(?:(etcd)(?:\s+[-$\\]|\s*$)|(consul)\s+agent\b)`)
+	guardLine = regexp.MustCompile(`(?m)^\s*ExecStartPre\s*=.*/opt/muster/guard\b`)
+	resetLine = regexp.MustCompile(`(?m)^\s*ExecStartPre\s*=\s*$`)
 
 	ownScripts = strings.Fields("/opt/muster/guard /opt/muster/lib /opt/muster/setup /opt/muster/checkin /opt/muster/install /opt/muster/fetch.py")
 )
@@ -63,16 +62,11 @@ func (set *Set) daemonUnits(p piece) (units []unitFile) {
 			continue
 		}
 		u := unitFile{match[1], match[2], read(), match[3] != ""}
-		if u.name == set.daemon+".service" || (set.ownUnit && set.startsDaemon(u.text)) {
+		if u.name == set.daemon.Name+".service" || (set.ownUnit && set.daemon.ExecStart.MatchString(u.text)) {
 			units = append(units, u)
 		}
 	}
 	return units
-}
-
-func (set *Set) startsDaemon(unit string) bool {
-	match := daemonLine.FindStringSubmatch(unit)
-	return match != nil && slices.Contains(match[1:], set.daemon)
 }
 
 // GuardedUnits names the units that get GuardDropin. Once one unit has the guard line, the user has said which is the
@@ -92,7 +86,7 @@ func (p Parts) GuardedUnits(daemon string) []string {
 
 // guardFindings tells what a template does that would have kept the guard from running.
 func (set *Set) guardFindings(p piece) (findings []finding) {
-	if set.daemon == "" {
+	if set.daemon == nil {
 		return nil
 	}
 	warn := func(name, format string, args ...any) {
@@ -109,7 +103,7 @@ func (set *Set) guardFindings(p piece) (findings []finding) {
 	}
 	for _, u := range set.daemonUnits(p) {
 		switch {
-		case !u.dropin && u.name == set.daemon+".service" && u.folder != "/etc/systemd/system":
+		case !u.dropin && u.name == set.daemon.Name+".service" && u.folder != "/etc/systemd/system":
 			warn(u.name, "is not used in this folder: write it to /etc/systemd/system, and set `service: guard`")
 		case u.text == "" || guardLine.MatchString(u.text):
 		case !u.dropin || resetLine.MatchString(u.text):

@@ -67,7 +67,7 @@ func (set *Set) gather(format Format, render func(*template) (piece, error)) (pa
 			return Parts{}, fmt.Errorf("template %s: with it the config is larger than %d MiB: have the instance download large files", t.name, cloudconfig.MaxMergedBytes>>20)
 		}
 		aliases = aliases || strings.Contains(p.text, "&")
-		if set.daemon != "" {
+		if set.daemon != nil {
 			p = p.withoutReserved()
 			parts.units = append(parts.units, set.daemonUnits(p)...)
 		}

@@ -42,7 +42,7 @@ func Sample(s *spec.Spec, index int, state roster.State) roster.Facts {
 			name = hostname(i) // the pattern has room only for a shorter host name
 		}
 		f.Peers = append(f.Peers, roster.Peer{Name: name, Index: i, Address: next()})
-		if s.Kind == spec.Etcd {
+		if s.Traits().Membership == spec.AddedByMuster {
 			urls = append(urls, name+"="+s.PeerURL(address))
 		}
 	}

@@ -15,6 +15,8 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/muster-boot/muster/internal/kind"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/template/hcltemplate"
@@ -40,7 +42,7 @@ type Set struct {
 	dependencyPeers bool
 	installsPackage bool
 	group           bool
-	daemon          string // empty unless a start guard runs before it
+	daemon          *driver.Daemon // nil unless a start guard runs before it
 	ownUnit         bool
 	prepared        prepared
 	tls             cty.Value
@@ -89,7 +91,7 @@ func Of(s *spec.Spec) (*Set, error) {
 func parse(s *spec.Spec) (*Set, error) {
 	set := &Set{group: !s.Traits().Raft(), vars: spec.Values(s.Vars), secrets: spec.Values(s.Secrets), installsPackage: s.Install.Package != "", tls: tlsValue(s)}
 	if s.Guarded() {
-		set.daemon, set.ownUnit = string(s.Kind), s.Service == spec.ServiceGuard
+		set.daemon, set.ownUnit = kind.Of(s.Kind).Daemon, s.Service == spec.ServiceGuard
 	}
 	binds, err := parseBinds(s)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/driver"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 )
 

@@ -17,7 +17,8 @@ import (
 
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/pki"
-	"github.com/muster-boot/muster/internal/driver"
+	_ "github.com/muster-boot/muster/internal/kind" // registers the kinds
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )

@@ -7,15 +7,13 @@ import (
 	"maps"
 	"net"
 	"net/netip"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"syscall"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/driver"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
@@ -144,12 +142,7 @@ func checkGroup(ctx context.Context, status roster.Status) []api.Finding {
 	if len(down) == 0 {
 		return []api.Finding{ok(reachCheck, "%d of %[1]d members are healthy", len(status.Members))}
 	}
-	port := s.Check.TCP
-	if target, err := url.Parse("http://member" + s.Check.HTTP); err == nil && s.Check.HTTP != "" {
-		if number, err := strconv.ParseUint(target.Port(), 10, 16); err == nil {
-			port = uint16(number)
-		}
-	}
+	port := s.Check.Port()
 	findings := eachMember(down[:min(len(down), mostDown)], func(m roster.MemberStatus) []api.Finding {
 		if !s.Probed() {
 			return []api.Finding{fault(reachCheck, "if the instance runs, let it reach the public URL, and read `journalctl -u muster-checkin` there", "%s does not check in", m.Address)}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/pki"
-	"github.com/muster-boot/muster/internal/driver"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )

@@ -1,22 +1,46 @@
-// Package group probes the members of a group with the spec's `check`.
+// Package group is the kind group: any fleet whose membership muster alone keeps, probed with the spec's `check`.
 package group
 
 import (
 	"context"
+	"embed"
 	"net"
 	"net/http"
 	"net/netip"
+	"strconv"
 
-	"github.com/muster-boot/muster/internal/driver"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
-// client uses no proxy and follows no redirect: a member must not be able to send muster elsewhere.
-var client = &http.Client{
-	Transport:     &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10},
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+//go:embed *.sh
+var guest embed.FS
+
+// Kind is a plain group.
+var Kind = &driver.Kind{
+	Name: spec.Group,
+	Traits: spec.Traits{
+		Membership: spec.KeptByMuster,
+		MaxSize:    100_000,
+		Founders:   1,
+		Foreign:    []string{"install", "data_dir", "persistent_data", "settings", "ports", "certificates", "auth", "keys", "datacenter", "adopt", "snapshots"},
+	},
+	NewDriver: func() driver.Driver { return Driver{} },
+	Script:    driver.GuestFile(guest, "group.sh"),
+	Start:     start,
 }
+
+func start(_ *spec.Spec, f roster.Facts) string {
+	var e driver.Env
+	e.Set("MUSTER_NAME", f.Name)
+	e.Set("MUSTER_INDEX", strconv.Itoa(f.Index))
+	e.Set("MUSTER_STATE", string(f.State))
+	return e.String()
+}
+
+// client uses no proxy.
+var client = driver.HTTPClient(&http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10})
 
 // Driver is the driver of every group.
 type Driver struct{}

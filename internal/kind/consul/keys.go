@@ -14,8 +14,7 @@ import (
 
 type keyStore struct{ client *api.Client }
 
-// OpenKeys reaches the KV store through the server at address.
-func OpenKeys(s *spec.Spec, address netip.Addr) (keys.Store, error) {
+func openKeys(_ context.Context, s *spec.Spec, address netip.Addr) (keys.Store, error) {
 	client, err := Client(s, address)
 	return keyStore{client}, err
 }

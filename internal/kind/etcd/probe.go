@@ -13,7 +13,7 @@ import (
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
-	"github.com/muster-boot/muster/internal/driver"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )

@@ -1,4 +1,4 @@
-package render
+package consul
 
 import (
 	"encoding/json"
@@ -42,20 +42,20 @@ func (o object) lines() string {
 	return "{\n" + strings.Join(entries, ",\n") + "\n}\n"
 }
 
-func consulStart(s *spec.Spec, f roster.Facts) string {
-	config := consulConfig(s, f)
+func start(s *spec.Spec, f roster.Facts) string {
+	config := agentConfig(s, f)
 	if f.BootstrapExpect > 0 {
 		config["bootstrap_expect"] = jsonOf(f.BootstrapExpect)
 	}
 	return config.lines()
 }
 
-// consulSettings has no bootstrap_expect: started on these with no data, Consul elects nobody.
-func consulSettings(s *spec.Spec, f roster.Facts) string { return consulConfig(s, f).lines() }
+// settings has no bootstrap_expect: started on these with no data, Consul elects nobody.
+func settings(s *spec.Spec, f roster.Facts) string { return agentConfig(s, f).lines() }
 
-// consulConfig is muster's defaults, then the spec's settings, then what muster decides. It keeps to the
+// agentConfig is muster's defaults, then the spec's settings, then what muster decides. It keeps to the
 // names that Consul 1.7 knows, which later versions still take.
-func consulConfig(s *spec.Spec, f roster.Facts) object {
+func agentConfig(s *spec.Spec, f roster.Facts) object {
 	clients := f.Address.String()
 	// Members on loopback addresses share one machine, and so one 127.0.0.1.
 	if !f.Address.IsLoopback() {

@@ -1,17 +1,18 @@
-// Package driver says what muster needs of a real cluster. Each kind has its own package below.
 package driver
 
 import (
 	"context"
 	"errors"
+	"net"
+	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/muster-boot/muster/internal/roster"
-	"github.com/muster-boot/muster/internal/spec"
 )
 
 const (
@@ -20,15 +21,6 @@ const (
 	// maxProbes bounds the sockets that one large group holds open.
 	maxProbes = 256
 )
-
-// Driver probes and changes one cluster. Its methods are called one at a time.
-type Driver interface {
-	// Probe returns a result for every address of the look, and dials no other.
-	Probe(ctx context.Context, look roster.Look) map[netip.Addr]roster.Probe
-	// Do makes one call, and never repeats it.
-	Do(ctx context.Context, s *spec.Spec, action roster.Action) roster.Outcome
-	Close()
-}
 
 // ProbeAll runs probe on the addresses side by side, each under ProbeTimeout.
 func ProbeAll(ctx context.Context, addresses []netip.Addr, probe func(context.Context, netip.Addr) roster.Probe) map[netip.Addr]roster.Probe {
@@ -64,4 +56,28 @@ func OneLine(err error) string {
 		}
 		return r
 	}, text[:min(len(text), 200)])
+}
+
+// Resolve looks the names up side by side, under ProbeTimeout. For each it returns the addresses in order, or none.
+func Resolve(ctx context.Context, names []string) [][]netip.Addr {
+	ctx, cancel := context.WithTimeout(ctx, ProbeTimeout)
+	defer cancel()
+	results := make([][]netip.Addr, len(names))
+	var running sync.WaitGroup
+	for i, name := range names {
+		running.Go(func() {
+			found, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", name) // the roster says which member it cannot place
+			for _, address := range found {
+				results[i] = append(results[i], address.Unmap())
+			}
+			slices.SortFunc(results[i], netip.Addr.Compare)
+		})
+	}
+	running.Wait()
+	return results
+}
+
+// HTTPClient follows no redirect: a member must not be able to send muster elsewhere.
+func HTTPClient(transport http.RoundTripper) *http.Client {
+	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }

@@ -1,4 +1,3 @@
-// Package etcd probes and changes a real etcd cluster.
 package etcd
 
 import (
@@ -11,7 +10,7 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 
-	"github.com/muster-boot/muster/internal/driver"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
@@ -32,11 +31,6 @@ type access struct {
 	auth         spec.Auth
 }
 
-// New returns a driver for one cluster.
-func New() *Driver {
-	return &Driver{clients: map[netip.Addr]*clientv3.Client{}}
-}
-
 // follow starts afresh when the spec's credentials have changed.
 func (d *Driver) follow(s *spec.Spec) {
 	next := access{s.TLS, s.Ports, s.Certificates, s.Auth}
@@ -45,10 +39,7 @@ func (d *Driver) follow(s *spec.Spec) {
 	}
 	d.Close()
 	d.access, d.token = next, ""
-	d.peers = &http.Client{
-		Transport:     &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10, TLSClientConfig: driver.ClientTLS(s, s.PeerCommonName())},
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+	d.peers = driver.HTTPClient(&http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10, TLSClientConfig: driver.ClientTLS(s, s.PeerCommonName())})
 }
 
 // connect does not wait for the member. Calls on the bare connection fail fast, and are never retried.

@@ -1,11 +1,23 @@
-package spec
+package consul_test
 
 import (
 	"strings"
 	"testing"
+
+	_ "github.com/muster-boot/muster/internal/kind" // registers the kinds
+	"github.com/muster-boot/muster/internal/spec"
 )
 
 const cleanConsul = "name: prod\nkind: consul\nsize: 3\n"
+
+func parsed(t *testing.T, text string) string {
+	t.Helper()
+	s, err := spec.Parse([]byte(text))
+	if err != nil {
+		t.Fatalf("%q: %v", text, err)
+	}
+	return string(s.JSON())
+}
 
 func TestConsulSpecReadsBackAsItIsStored(t *testing.T) {
 	const token = "0123456789abcdef"
@@ -18,7 +30,7 @@ func TestConsulSpecReadsBackAsItIsStored(t *testing.T) {
 	if again := parsed(t, stored); again != stored {
 		t.Errorf("%s reads back as %s", stored, again)
 	}
-	if s, _ := Parse([]byte(stored)); strings.Contains(string(s.Public())+string(s.Listing(nil)), token) {
+	if s, _ := spec.Parse([]byte(stored)); strings.Contains(string(s.Public())+string(s.Listing(nil)), token) {
 		t.Error("the token is shown")
 	}
 }
@@ -47,10 +59,8 @@ func TestConsulRefusals(t *testing.T) {
 		cleanConsul + "ports: {gossip: 8300}":                               "gossip must differ",
 		cleanConsul + "auth: {password: x}":                                 "does not apply to kind consul",
 		cleanConsul + "auth: {token: short}":                                "auth.token: must be 16",
-		cleanEtcd + "auth: {token: 0123456789abcdef}":                       "auth.token: does not apply to kind etcd",
-		cleanEtcd + "ports: {gossip: 1}":                                    "ports.gossip: does not apply to kind etcd",
 	} {
-		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := spec.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, not %q", text, err, want)
 		}
 	}

@@ -1,4 +1,3 @@
-// Package consul probes and changes a real Consul cluster.
 package consul
 
 import (
@@ -9,11 +8,39 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
-	"github.com/muster-boot/muster/internal/driver"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
 const tokenHeader = "X-Consul-Token" //nolint:gosec // a header's name
+
+// maxAnswer has room for the gossip members of a datacenter with tens of thousands of clients.
+const maxAnswer = 32 << 20
+
+// Driver keeps its connections from one look to the next. The zero value is ready for one cluster.
+type Driver struct {
+	transport *http.Transport
+	spec      *spec.Spec
+}
+
+// follow starts afresh with each revision of the spec, whose credentials may have changed.
+func (d *Driver) follow(s *spec.Spec) {
+	if s != d.spec {
+		d.Close()
+		d.transport, d.spec = newTransport(s), s
+	}
+}
+
+func (d *Driver) connect(address netip.Addr) (*api.Client, error) {
+	return newClient(d.spec, address, sealed{d.transport, d.spec.Auth.Token, maxAnswer})
+}
+
+// Close implements driver.Driver.
+func (d *Driver) Close() {
+	if d.transport != nil {
+		d.transport.CloseIdleConnections()
+	}
+}
 
 // Client returns a client for the member at address, with the spec's certificates and ACL token and nothing from the
 // environment. It keeps no connection, so there is nothing to close. It has no deadline: give each call a context.
@@ -34,13 +61,10 @@ func newTransport(s *spec.Spec) *http.Transport {
 
 func newClient(s *spec.Spec, address netip.Addr, through sealed) (*api.Client, error) {
 	return api.NewClient(&api.Config{
-		Address: s.ClientURL(address),
-		Scheme:  "http",      // an https address overrides it
-		Token:   rand.Text(), // never sent; with none, NewClient would read CONSUL_HTTP_TOKEN_FILE
-		HttpClient: &http.Client{
-			Transport:     through,
-			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		},
+		Address:    s.ClientURL(address),
+		Scheme:     "http",      // an https address overrides it
+		Token:      rand.Text(), // never sent; with none, NewClient would read CONSUL_HTTP_TOKEN_FILE
+		HttpClient: driver.HTTPClient(through),
 	})
 }
 

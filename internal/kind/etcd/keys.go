@@ -8,15 +8,14 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 
-	"github.com/muster-boot/muster/internal/driver"
 	"github.com/muster-boot/muster/internal/keys"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
 type keyStore struct{ client *clientv3.Client }
 
-// OpenKeys connects to the KV store through the voter at address.
-func OpenKeys(ctx context.Context, s *spec.Spec, address netip.Addr) (keys.Store, error) {
+func openKeys(ctx context.Context, s *spec.Spec, address netip.Addr) (keys.Store, error) {
 	client, err := clientv3.New(clientv3.Config{
 		Context: ctx, Endpoints: []string{s.ClientURL(address)}, TLS: driver.ClientTLS(s, "root"), Username: s.Auth.User, Password: s.Auth.Password,
 		DialTimeout: changeTimeout, Logger: zap.NewNop(), DialOptions: []grpc.DialOption{grpc.WithNoProxy()}, MaxCallRecvMsgSize: 64 << 20,

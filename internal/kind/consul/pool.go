@@ -17,7 +17,7 @@ import (
 const poolTimeout = 4 * time.Second
 
 var (
-	datacenterPattern = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
+	poolDatacenterPattern = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
 	gossipKeyPattern  = regexp.MustCompile(`^[A-Za-z0-9+/]{22,43}={0,2}$`)
 )
 
@@ -45,7 +45,7 @@ func readPool(ctx context.Context, client *api.Client) *roster.Pool {
 			LAN struct{ Encrypted string } `json:"serf_lan"`
 		}
 	}
-	if _, err := client.Raw().Query("/v1/agent/self", &agent, reading(ctx)); err != nil || !datacenterPattern.MatchString(agent.Config.Datacenter) {
+	if _, err := client.Raw().Query("/v1/agent/self", &agent, reading(ctx)); err != nil || !poolDatacenterPattern.MatchString(agent.Config.Datacenter) {
 		return nil
 	}
 	pool := &roster.Pool{Datacenter: agent.Config.Datacenter, Port: agent.Member.Port}

@@ -1,4 +1,4 @@
-package snapshot
+package etcd
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ import (
 
 const (
 	// An etcd snapshot is a bbolt file, whose size is a multiple of this, and then that file's SHA-256.
-	etcdBlock = 512
+	blockSize = 512
 	// revisionBump is a week of 1,500 writes a second.
 	revisionBump = 1_000_000_000
 )
@@ -28,12 +28,12 @@ var (
 	errNotEtcd = errors.New("it holds no etcd database")
 )
 
-func verifyEtcd(file *os.File) error {
+func verifySnapshot(file *os.File) error {
 	size, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
 	}
-	if size < etcdBlock || size%etcdBlock != sha256.Size {
+	if size < blockSize || size%blockSize != sha256.Size {
 		return errors.New("it does not end in etcd's checksum")
 	}
 	stated := make([]byte, sha256.Size)
@@ -51,6 +51,13 @@ func verifyEtcd(file *os.File) error {
 			return nil
 		})
 	})
+}
+
+// sumOf returns the SHA-256 of a file's first bytes.
+func sumOf(file io.ReaderAt, length int64) ([]byte, error) {
+	hash := sha256.New()
+	_, err := io.Copy(hash, io.NewSectionReader(file, 0, length))
+	return hash.Sum(nil), err
 }
 
 // withDatabase survives a file that has a right checksum and wrong pages, on which bbolt panics.

@@ -1,0 +1,58 @@
+// Package driver is the contract that a kind of cluster fulfils, with the parts that the kinds share in doing so.
+package driver
+
+import (
+	"context"
+	"io"
+	"net/netip"
+	"os"
+	"time"
+
+	"github.com/muster-boot/muster/internal/keys"
+	"github.com/muster-boot/muster/internal/roster"
+	"github.com/muster-boot/muster/internal/spec"
+)
+
+// Kind is all that is particular to one kind of cluster.
+type Kind struct {
+	Name      spec.Kind
+	Traits    spec.Traits
+	NewDriver func() Driver
+	// Script is the kind's part of /opt/muster/lib on an instance.
+	Script string
+	// Start returns the answer to /start, by whose last line Script knows that it is whole.
+	Start func(*spec.Spec, roster.Facts) string
+
+	// The rest is for a kind that runs on Raft, and is nil for one whose members muster alone keeps.
+
+	Daemon *Daemon
+	// OpenKeys connects to the KV store through the voter at an address.
+	OpenKeys func(context.Context, *spec.Spec, netip.Addr) (keys.Store, error)
+	// ClientEnv returns the names and values of the variables that point the daemon's own CLI at a cluster.
+	ClientEnv func(endpoints, caFile, certFile, keyFile string) [][2]string
+	// VerifySnapshot reads the file from its start.
+	VerifySnapshot func(*os.File) error
+	// PrepareSnapshot, if set, makes a verified copy fit to start the next formation from.
+	PrepareSnapshot func(file *os.File, now time.Time) error
+}
+
+// Driver probes and changes one cluster. Its methods are called one at a time.
+type Driver interface {
+	// Probe returns a result for every address of the look, and dials no other.
+	Probe(ctx context.Context, look roster.Look) map[netip.Addr]roster.Probe
+	// Do makes one call, and never repeats it.
+	Do(ctx context.Context, s *spec.Spec, action roster.Action) roster.Outcome
+	Close()
+}
+
+// Snapshotter is a Driver whose cluster has data.
+type Snapshotter interface {
+	// Snapshot streams a member's data to w, in the daemon's own format.
+	Snapshot(ctx context.Context, from roster.Source, w io.Writer) error
+}
+
+// Loader is a Driver of a kind that restores into a running founder.
+type Loader interface {
+	// Load replaces all of the founder's data. Doing so twice is harmless.
+	Load(ctx context.Context, founder roster.Source, snapshot io.Reader) error
+}

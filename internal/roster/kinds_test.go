@@ -1,0 +1,3 @@
+package roster_test
+
+import _ "github.com/muster-boot/muster/internal/kind" // registers the kinds

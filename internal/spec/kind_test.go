@@ -1,0 +1,3 @@
+package spec_test
+
+import _ "github.com/muster-boot/muster/internal/kind" // registers the kinds
