@@ -18,7 +18,7 @@ const poolTimeout = 4 * time.Second
 
 var (
 	poolDatacenterPattern = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}$`)
-	gossipKeyPattern  = regexp.MustCompile(`^[A-Za-z0-9+/]{22,43}={0,2}$`)
+	gossipKeyPattern      = regexp.MustCompile(`^[A-Za-z0-9+/]{22,43}={0,2}$`)
 )
 
 // addPool reads the pool through the first server that serves.
