@@ -3,12 +3,8 @@ package rig
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -19,22 +15,17 @@ import (
 
 // Cluster is one declared etcd cluster and the machines that a test has made for it.
 type Cluster struct {
-	*Service
-	Name, BootURL string
-	Writer        *Writer
-	etcd, dir     string
-	clusterID     uint64
-
-	mu       sync.Mutex
-	machines []*machine.Machine
+	*Fleet
+	Writer    *Writer
+	clusterID uint64
 }
 
 // NewCluster declares an etcd cluster whose machines run the given version. fields are further lines of its spec.
 func (s *Service) NewCluster(name, version, fields string) *Cluster {
 	s.T.Helper()
-	c := &Cluster{Service: s, Name: name, etcd: Etcd(s.T, version), dir: s.T.TempDir()}
+	etcd := Etcd(s.T, version)
+	c := &Cluster{Fleet: s.newFleet(name, func(m *machine.Machine) { m.Etcd = etcd })}
 	c.Declare(fields)
-	s.T.Cleanup(c.finish)
 	c.Writer = startWriter(s.T, s.pace(), c.running)
 	return c
 }
@@ -49,30 +40,6 @@ func (c *Cluster) Declare(fields string) {
 	if strings.Contains(fields, "tls: managed") {
 		c.LogIn(Login{TLS: c.Credentials(c.Name)})
 	}
-}
-
-// Machine makes a machine with an empty disk at an address of the subnet, and leaves it off. Its id is i-HOST.
-func (c *Cluster) Machine(host int) *machine.Machine {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	m := &machine.Machine{
-		ID: fmt.Sprint("i-", host), Address: c.Address(host), BootURL: c.BootURL, Etcd: c.etcd,
-		Dir: filepath.Join(c.dir, fmt.Sprint(len(c.machines))), CheckinEvery: time.Second,
-	}
-	c.machines = append(c.machines, m)
-	return m
-}
-
-// Boot makes machines and powers them on together.
-func (c *Cluster) Boot(hosts ...int) []*machine.Machine {
-	var machines []*machine.Machine
-	for _, host := range hosts {
-		machines = append(machines, c.Machine(host))
-	}
-	for _, m := range machines {
-		m.Boot()
-	}
-	return machines
 }
 
 // Found boots the founders, and waits until they are the voters and take writes.
@@ -98,25 +65,6 @@ func (c *Cluster) running() (endpoints []string) {
 		}
 	}
 	return endpoints
-}
-
-// Await waits for the cluster's status to pass check.
-func (c *Cluster) Await(check func(api.Cluster) error) api.Cluster {
-	c.T.Helper()
-	return c.AwaitCluster(c.Name, check)
-}
-
-// AwaitCluster waits for the status of any of the service's clusters to pass check.
-func (s *Service) AwaitCluster(name string, check func(api.Cluster) error) (status api.Cluster) {
-	s.T.Helper()
-	testenv.Eventually(s.T, Deadline, func() error {
-		status = s.Status(name)
-		if err := check(status); err != nil {
-			return fmt.Errorf("%w; the cluster is %s: %s; waiting: %v", err, status.Phase, status.Reason, status.Waiting)
-		}
-		return nil
-	})
-	return status
 }
 
 // List asks etcd itself, through one machine, for its members.
@@ -169,19 +117,7 @@ func (c *Cluster) AwaitEtcd(voters ...*machine.Machine) map[string]uint64 {
 func (c *Cluster) AwaitVoters(voters ...*machine.Machine) map[string]uint64 {
 	c.T.Helper()
 	ids := c.AwaitEtcd(voters...)
-	c.Await(func(status api.Cluster) error {
-		for _, m := range voters {
-			if !slices.ContainsFunc(status.Members, func(member api.ClusterMember) bool {
-				return member.InstanceID == m.ID && member.Healthy && member.Role == api.RoleVoter && member.MemberID == fmt.Sprintf("%x", ids[m.Seen().Name])
-			}) {
-				return fmt.Errorf("muster does not show %s as a healthy voter", m.ID)
-			}
-		}
-		if len(status.Members) != len(voters) {
-			return fmt.Errorf("muster shows %d members", len(status.Members))
-		}
-		return nil
-	})
+	c.awaitShown(voters, func(m *machine.Machine) string { return fmt.Sprintf("%x", ids[m.Seen().Name]) })
 	c.Writer.AwaitWrites()
 	return ids
 }
@@ -207,42 +143,4 @@ func (c *Cluster) Leader(machines []*machine.Machine) (leader *machine.Machine) 
 		return fmt.Errorf("none of the %d machines leads", len(machines))
 	})
 	return leader
-}
-
-// AwaitReason waits until status shows the machine waiting for a reason that holds text.
-func (c *Cluster) AwaitReason(m *machine.Machine, text string) {
-	c.T.Helper()
-	c.Await(func(status api.Cluster) error {
-		if !slices.ContainsFunc(status.Waiting, func(w api.Waiter) bool { return w.InstanceID == m.ID && strings.Contains(w.Reason, text) }) {
-			return fmt.Errorf("%s does not wait for %q", m.ID, text)
-		}
-		return nil
-	})
-}
-
-// Changes returns the membership changes among the cluster's events, each as "type seat".
-func (c *Cluster) Changes() (changes []string) {
-	c.T.Helper()
-	for _, event := range c.Events(c.Name) {
-		if slices.Contains([]string{"added", "promoted", "removed", "retired", "superseded", "expired"}, event.Type) {
-			changes = append(changes, event.Type+" "+event.Member)
-		}
-	}
-	return changes
-}
-
-func (c *Cluster) finish() {
-	for _, m := range c.machines {
-		m.PowerOff()
-		if log, _ := os.ReadFile(m.LogFile()); c.T.Failed() {
-			c.T.Logf("%s: %+v; its etcd ended with:\n%s", m.ID, m.Seen(), log[max(0, len(log)-1500):])
-		}
-	}
-}
-
-// PowerOff powers every machine off.
-func (c *Cluster) PowerOff() {
-	for _, m := range c.machines {
-		m.PowerOff()
-	}
 }

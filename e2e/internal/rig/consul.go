@@ -6,14 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
 	consulapi "github.com/hashicorp/consul/api"
 
-	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/dev/machine"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
@@ -31,30 +28,20 @@ settings:
 
 // Consul is one declared Consul cluster and the machines that a test has made for it.
 type Consul struct {
-	*Service
-	Name, BootURL string
+	*Fleet
 	// TLS and ACLToken are what the rig calls the members with.
 	TLS      *tls.Config
 	ACLToken string
 
-	program, dir string
-	machines     []*machine.Machine
-	written      []string
+	written []string
 }
 
 // NewConsul declares a Consul cluster. fields are further lines of its spec, whose `tls` is managed unless they say otherwise.
 func (s *Service) NewConsul(name, fields string) *Consul {
 	s.T.Helper()
-	c := &Consul{Service: s, Name: name, program: testenv.Consul(s.T), dir: s.T.TempDir()}
+	consul := testenv.Consul(s.T)
+	c := &Consul{Fleet: s.newFleet(name, func(m *machine.Machine) { m.Consul = consul })}
 	c.Declare(fields)
-	s.T.Cleanup(func() {
-		for _, m := range c.machines {
-			m.PowerOff()
-			if log, _ := os.ReadFile(m.LogFile()); s.T.Failed() {
-				s.T.Logf("%s: %+v; its Consul ended with:\n%s", m.ID, m.Seen(), log[max(0, len(log)-2500):])
-			}
-		}
-	})
 	return c
 }
 
@@ -67,26 +54,6 @@ func (c *Consul) Declare(fields string) {
 // Spec returns the cluster's spec with these fields.
 func (c *Consul) Spec(fields string) string {
 	return fmt.Sprintf("name: %s\nkind: consul\n%s%s\n", c.Name, ConsulFields, fields)
-}
-
-// Machine makes a machine with an empty disk at an address of the subnet, and leaves it off. Its id is i-HOST.
-func (c *Consul) Machine(host int) *machine.Machine {
-	m := &machine.Machine{
-		ID: fmt.Sprint("i-", host), Address: c.Address(host), BootURL: c.BootURL, Consul: c.program,
-		Dir: filepath.Join(c.dir, fmt.Sprint(len(c.machines))), CheckinEvery: time.Second,
-	}
-	c.machines = append(c.machines, m)
-	return m
-}
-
-// Boot makes machines and powers them on.
-func (c *Consul) Boot(hosts ...int) (machines []*machine.Machine) {
-	for _, host := range hosts {
-		m := c.Machine(host)
-		m.Boot()
-		machines = append(machines, m)
-	}
-	return machines
 }
 
 // Found boots the founders, and waits until they are the voters and have taken a write.
@@ -107,24 +74,6 @@ func (c *Consul) Client(url string) *consulapi.Client {
 		c.T.Fatal(err)
 	}
 	return client
-}
-
-// Await waits for the cluster's status to pass check.
-func (c *Consul) Await(check func(api.Cluster) error) api.Cluster {
-	c.T.Helper()
-	return c.AwaitCluster(c.Name, check)
-}
-
-// AwaitReason waits until status shows the machine waiting for a reason that holds text.
-func (c *Consul) AwaitReason(m *machine.Machine, text string) {
-	c.T.Helper()
-	(&Cluster{Service: c.Service, Name: c.Name}).AwaitReason(m, text)
-}
-
-// Changes returns the membership changes among the cluster's events, each as "type seat".
-func (c *Consul) Changes() []string {
-	c.T.Helper()
-	return (&Cluster{Service: c.Service, Name: c.Name}).Changes()
 }
 
 // AwaitRaft waits until each of these machines says that exactly they are the raft peers, all voters, and that one leads.
@@ -163,19 +112,7 @@ func (c *Consul) AwaitRaft(voters ...*machine.Machine) map[string]*consulapi.Raf
 func (c *Consul) Verify(voters ...*machine.Machine) map[string]*consulapi.RaftServer {
 	c.T.Helper()
 	peers := c.AwaitRaft(voters...)
-	c.Await(func(status api.Cluster) error {
-		for _, m := range voters {
-			if !slices.ContainsFunc(status.Members, func(member api.ClusterMember) bool {
-				return member.InstanceID == m.ID && member.Healthy && member.Role == api.RoleVoter && member.MemberID == peers[m.ID].ID
-			}) {
-				return fmt.Errorf("muster does not show %s as a healthy voter", m.ID)
-			}
-		}
-		if len(status.Members) != len(voters) {
-			return fmt.Errorf("muster shows %d members", len(status.Members))
-		}
-		return nil
-	})
+	c.awaitShown(voters, func(m *machine.Machine) string { return peers[m.ID].ID })
 	key := fmt.Sprintf("written/%03d", len(c.written))
 	testenv.Eventually(c.T, Deadline, func() error {
 		_, err := c.Client(voters[0].Seen().ClientURL).KV().Put(&consulapi.KVPair{Key: key}, nil)
