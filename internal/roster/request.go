@@ -26,6 +26,8 @@ type Request struct {
 	// BootToken is the ID of the token in its URL, and Expires the end of the certificate that it holds.
 	BootToken string
 	Expires   time.Time
+	// Problem is sent at check-in: one line on why the instance's daemon does not run, as far as its scripts know.
+	Problem string
 	// Unproven says why it has not shown the identity that the spec's admission asks of a newcomer.
 	Unproven string
 	// Start is set on /start, and clear on the routes that serve a config.
