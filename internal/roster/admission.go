@@ -15,7 +15,7 @@ func (r *Roster) unapproved(w *waiter) *Refusal {
 	if r.spec.Admission != spec.AdmitManually || slices.ContainsFunc(r.head.Approved, w.is) {
 		return nil
 	}
-	w.aside = true
+	w.notCompeting = true
 	return notYet("an operator must approve this instance: `muster approve %s %s`", r.spec.Name, w.Address)
 }
 

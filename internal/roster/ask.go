@@ -2,7 +2,7 @@ package roster
 
 import "time"
 
-// Ask answers a request for a config or for /start: it seats the instance if need be, and on /start admits it.
+// Ask answers a request for a config or for /start: it seats the instance if need be, and on /start startsDaemon it.
 // Asking again is always harmless, and is how a waiter makes progress.
 func (r *Roster) Ask(q Request, now time.Time) (Facts, *Refusal) {
 	r.noteCall(now)
@@ -13,7 +13,7 @@ func (r *Roster) Ask(q Request, now time.Time) (Facts, *Refusal) {
 	switch {
 	case who != nil:
 		r.noteRequest(s, who, &q)
-		if !r.isHeld() && !r.admits(&q) {
+		if !r.isHeld() && !r.startsDaemon(&q) {
 			return r.answer(s, who, &q, now), nil
 		}
 	case q.Unproven != "":
@@ -32,7 +32,7 @@ func (r *Roster) Ask(q Request, now time.Time) (Facts, *Refusal) {
 		}
 	}
 	if no == nil {
-		w.aside = true
+		w.notCompeting = true
 		no = r.admit(s, who, w, now)
 	}
 	if no != nil {
@@ -42,8 +42,8 @@ func (r *Roster) Ask(q Request, now time.Time) (Facts, *Refusal) {
 	return r.answer(s, who, &q, now), nil
 }
 
-// admits reports whether the answer to this request is one that a Raft daemon starts from: /start, or with no guard the config itself.
-func (r *Roster) admits(q *Request) bool {
+// startsDaemon reports whether the answer to this request is one that a Raft daemon starts from: /start, or with no guard the config itself.
+func (r *Roster) startsDaemon(q *Request) bool {
 	return r.hasVoters() && (q.Start || !r.spec.Guarded())
 }
 
@@ -52,7 +52,7 @@ func (r *Roster) answer(s *seat, who *instance, q *Request, now time.Time) Facts
 	if q.Start {
 		s.watch.told = now
 	}
-	if r.admits(q) {
+	if r.startsDaemon(q) {
 		s.watch.contact = r.contactNow(now)
 	}
 	if !q.Start && who.Revision != r.head.Revision {
@@ -93,7 +93,7 @@ func (r *Roster) admit(s *seat, who *instance, w *waiter, now time.Time) *Refusa
 	switch {
 	case r.isHeld():
 		return r.held()
-	case !r.admits(&w.Request):
+	case !r.startsDaemon(&w.Request):
 		return nil
 	case !s.isMember(who):
 		return r.queue(s, w, now)
@@ -117,7 +117,7 @@ func (r *Roster) admitMember(s *seat, w *waiter, now time.Time) *Refusal {
 	case s.answers():
 		return nil // its daemon is running, so there is nothing to change
 	case !r.quorate():
-		// No change can end now, and a late founder may be the one that quorum waits for.
+		// Skip the next two waits: no change can end now, and a late founder may be the one that quorum waits for.
 	case s.Member.Retiring:
 		return notYet("%s is being retired", s.Name)
 	case r.head.Intent != nil:

@@ -34,7 +34,7 @@ func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 	case no != nil:
 		return "", no
 	case r.isPastToken(q.Formation):
-		return "", gone(past) // the reset or the restore has been through the gate
+		return "", gone(past) // that was decided with the reset or the restore
 	case q.Formation != "" && q.Formation != r.head.Formation.Token, who == nil && q.Started && !r.founded():
 		r.noteUnknownFormation(&q, now)
 		return checkinUnknown, nil

@@ -92,7 +92,7 @@ func (r *Roster) isSurplus(s *seat) bool {
 // grow serves the first newcomer in the queue. It always removes before it adds: etcd adds nothing while a voter is down.
 func (r raft) grow(now time.Time) *Action {
 	next, w := r.nextToJoin(now)
-	// Nobody is removed for a newcomer that could not join afterwards, or on probes from before it asked.
+	// Nobody is removed for a newcomer whose version may not join, or on probes from before it asked.
 	if next == nil || !r.fresh(w.Mark, now) || r.mayJoin(w.Version) != nil {
 		return nil
 	}

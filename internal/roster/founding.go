@@ -73,7 +73,7 @@ func (r *Roster) found(now time.Time) *Refusal {
 		who.Version = ""
 		r.install(&seat{Index: index, claimed: waiting[index].Arrived}, r.ids.enrol(member{instance: who, Role: r.fullRole(), Founder: true}))
 		r.emit(now, "seated", who.Name, "%s is founder %s", &who, who.Name)
-		waiting[index].aside, waiting[index].reason = true, "it is a founder, and has yet to fetch its answer"
+		waiting[index].notCompeting, waiting[index].reason = true, "it is a founder, and has yet to fetch its answer"
 	}
 	r.findOpenings()
 	return nil
@@ -81,7 +81,7 @@ func (r *Roster) found(now time.Time) *Refusal {
 
 // standAside lets the others go on without a waiter that cannot be a founder.
 func (r *Roster) standAside(w *waiter, no *Refusal, now time.Time) *Refusal {
-	w.aside, w.reason = true, no.Reason
+	w.notCompeting, w.reason = true, no.Reason
 	return r.found(now)
 }
 

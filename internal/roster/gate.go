@@ -1,6 +1,6 @@
 package roster
 
-// The gate. Every answer or call that stops, removes or replaces a member, or that grants a lease, passes through here,
+// The gate. Every answer or call that stops, removes or replaces a member with a vote, or that grants a lease, passes through here,
 // and asks the same thing: what is left if it is obeyed? The answer is nil for yes, or a no with its reason.
 // Too little evidence is a no, and so is evidence that disagrees.
 //

@@ -125,8 +125,8 @@ func (r *Roster) settle(unclaimed []Listed, now time.Time) []Listed {
 	return slices.Delete(unclaimed, at, at+1)
 }
 
-// notePending takes a removal or a promotion, if the list does not show it as done. Repeating a removal could cost a member that has
-// revived its seat, so muster goes on instead, and decides only what is safe whichever way the call turns out.
+// notePending takes a removal or a promotion, if the list does not show it as done. The call is not replayed, which could
+// cost a member that has revived its seat. decide chooses afresh, and only what is safe whichever way the call turns out.
 func (r *Roster) notePending(in *intent) {
 	s := r.seatOf(in.MemberID)
 	if s == nil || (in.Kind == Promote && s.hasVoter()) {

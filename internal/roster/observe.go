@@ -42,7 +42,7 @@ type watch struct {
 	presence presence
 	refuses  bool // a daemon at its address turns down muster's credentials
 
-	// These count only time between two rounds that both found quorum.
+	// In a Raft cluster these count only time between two rounds that both found quorum.
 	downFor    time.Duration
 	pendingFor time.Duration // since a call on it became Pending
 	learning   time.Duration // as a learner that answers
@@ -214,7 +214,7 @@ func (r *Roster) gracePeriod(s *seat) time.Duration {
 	replaceAfter, joinTimeout := time.Duration(r.spec.ReplaceAfter), time.Duration(r.spec.JoinTimeout)
 	switch {
 	case s.state() == joining && s.answers():
-		// It serves nobody until it has loaded the leader's snapshot, and its successor would take just as long.
+		// Only its peer port answers until it has loaded the leader's snapshot, and its successor would take just as long.
 		return joinTimeout
 	case s.Member.Started:
 		return replaceAfter

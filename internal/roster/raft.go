@@ -19,7 +19,7 @@ func (r raft) offer(w *waiter, now time.Time) (*seat, *Refusal) {
 		mayStart = r.mayRunBeside // it is not added
 	}
 	if no := mayStart(w.Version); no != nil {
-		w.aside = true
+		w.notCompeting = true
 		return nil, no
 	}
 	if s != nil {
@@ -34,6 +34,8 @@ func (r raft) offer(w *waiter, now time.Time) (*seat, *Refusal) {
 		return nil, no // a standby's turn comes with the regular rounds
 	case !r.fresh(w.Mark, now):
 		return nil, needProbe()
+	case no == nil && s.vacant() && len(r.observed.members) >= r.spec.MaxSize:
+		return nil, notYet("standby: the cluster has %d members (max_size is %d)", len(r.observed.members), r.spec.MaxSize)
 	case no == nil:
 		return s, r.changeObstacle(s)
 	case !r.formed() && len(r.seats) >= r.spec.MaxSize:
@@ -115,9 +117,9 @@ func (r raft) checkIn(s *seat, q *Request, now time.Time) (string, *Refusal) {
 	if m.Address != q.Address {
 		return r.movedCheckIn(s, q, now)
 	}
-	if m.ToldToLeave {
+	if m.ToldToStop {
 		// It never got the order: an instance that obeys makes a new disk before it checks in again.
-		r.edit(s, func() { m.ToldToLeave = false })
+		r.edit(s, func() { m.ToldToStop = false })
 	}
 	r.noteRequest(s, &m.instance, q)
 	s.watch.checkedIn = true
@@ -133,8 +135,8 @@ func (r raft) movedCheckIn(s *seat, q *Request, now time.Time) (string, *Refusal
 	}
 	m := s.Member
 	line, no := r.orderStop(q, s, checkinMoved, nil, now)
-	if line == checkinMoved && !m.ToldToLeave {
-		r.edit(s, func() { m.ToldToLeave = true })
+	if line == checkinMoved && !m.ToldToStop {
+		r.edit(s, func() { m.ToldToStop = true })
 		r.remember(&m.instance, s.Index, removed) // so that it finds this seat again
 		r.emit(now, "moved", s.Name, "%s (%s) checks in from %s, and was told to join again from there", s.Name, &m.instance, q.Address)
 	}

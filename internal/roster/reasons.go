@@ -54,9 +54,9 @@ func (r *Roster) order(t tally, beside *seat) string {
 		case !e.serving:
 		case s.Lease != nil:
 			return fmt.Sprintf("%s has a %s lease, and counts as down until that is released with `muster lease %[3]s %[1]s --release`", s.Name, s.Lease.Reason, r.spec.Name)
-		case e.stopping:
+		case e.mayStop:
 			return s.Name + " was told to join again from another address"
-		case e.leaving:
+		case e.mayBeRemoved:
 			return s.Name + " is being removed"
 		}
 	}

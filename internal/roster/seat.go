@@ -62,8 +62,8 @@ type member struct {
 	Retiring bool `json:"retiring,omitempty"`
 	// Awaited is set from when it is told to join by itself until the cluster lists it.
 	Awaited bool `json:"awaited,omitempty"`
-	// ToldToLeave is set from when it is told `moved:` until it shows that it has not obeyed.
-	ToldToLeave bool `json:"told_to_leave,omitempty"`
+	// ToldToStop is set from when it is told `moved:` until it shows that it has not obeyed.
+	ToldToStop bool `json:"told_to_leave,omitempty"`
 	// Reclaimed is set for a member of a group that has checked in for its seat since the store came from a backup.
 	Reclaimed bool `json:"reclaimed,omitempty"`
 	// Pending is a removal or a promotion of it that was called and has not happened, but still may.

@@ -46,7 +46,7 @@ func (r *Roster) seat(w *waiter, now time.Time) *Refusal {
 		// It has had data, from a cluster that this store does not know.
 		r.noteUnknownFormation(&w.Request, now)
 		if r.Restoring() != nil {
-			w.aside = true
+			w.notCompeting = true
 			return notYet("this instance has had data before, so it cannot found the restored formation")
 		}
 	}
@@ -58,7 +58,7 @@ func (r *Roster) seat(w *waiter, now time.Time) *Refusal {
 		switch {
 		case r.byAddress[w.Address] != nil:
 			return nil // it is a founder
-		case w.aside:
+		case w.notCompeting:
 			return notYet("%s", w.reason)
 		case no != nil:
 			return no
@@ -77,7 +77,7 @@ func (r *Roster) seat(w *waiter, now time.Time) *Refusal {
 		no = r.vet(r.facts(s.Index, &who, Existing), now)
 	}
 	if no != nil {
-		w.aside = true
+		w.notCompeting = true
 		return no
 	}
 	s.claimed = w.Arrived
@@ -124,7 +124,7 @@ func (r *Roster) chooseFree(w *waiter, now time.Time) (*seat, *Refusal) {
 
 // addressObstacle decides whether a new machine may have the seat that holds its address. It can have no other.
 func (r *Roster) addressObstacle(s *seat, w *waiter, memberMayRunThere bool, now time.Time) *Refusal {
-	w.aside = true
+	w.notCompeting = true
 	n := s.Newcomer
 	isNewcomers := n != nil && n.Address == w.Address
 	switch {

@@ -104,7 +104,7 @@ func (r *Roster) Status(now time.Time) Status {
 	}
 	for w := range r.waiters.all {
 		waiting := r.waiterStatus(w)
-		if !r.founded() && !w.aside {
+		if !r.founded() && !w.notCompeting {
 			waiting.Reason = status.Reason
 		}
 		if now.Before(w.until) {

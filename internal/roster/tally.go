@@ -1,7 +1,7 @@
 package roster
 
-// The tally is the only place that counts members. Health, leases, removals, reset and restore all read it.
-// It counts the cluster's own member list and not the seats, since a voter that muster never heard of votes all the same.
+// The tally is the only place that counts a quorum. Health, leases, removals, reset and restore all read it.
+// It has every member on the cluster's own list, seated or not, since a voter that muster never heard of votes all the same.
 //
 // Each `case` in this file is a condition of the gate: `make mutants` takes it out, and the simulation must notice.
 
@@ -12,10 +12,10 @@ type entry struct {
 	voter    bool
 	// serving is set if it passed the latest probe, which for a learner is to answer.
 	serving bool
-	// stopping is set if it has a lease or was told to leave, and so may go down at any moment.
-	stopping bool
-	// leaving is set if its removal was called and may yet be applied. A retirement is no order yet: its removal passes the gate first.
-	leaving bool
+	// mayStop is set if it has a lease or was told to leave, and so may go down at any moment.
+	mayStop bool
+	// mayBeRemoved is set if its removal was called and may yet be applied. A retirement is no order yet: its removal passes the gate first.
+	mayBeRemoved bool
 	// promotable is set for a learner that may become a voter with no further word from muster.
 	promotable bool
 }
@@ -29,10 +29,10 @@ func (r *Roster) tally() tally {
 		if m := s.Member; m != nil {
 			t = append(t, entry{
 				id: m.MemberID, name: s.Name, seat: s, voter: m.Role != Learner,
-				serving:    s.up() && !m.Awaited, // one that is not listed has yet to reach the leader
-				stopping:   s.Lease != nil || m.ToldToLeave,
-				leaving:    r.mayYetApply(m, Remove),
-				promotable: r.promotesItself() || r.mayYetApply(m, Promote),
+				serving:      s.up() && !m.Awaited, // one that is not listed has yet to reach the leader
+				mayStop:      s.Lease != nil || m.ToldToStop,
+				mayBeRemoved: r.mayYetApply(m, Remove),
+				promotable:   r.promotesItself() || r.mayYetApply(m, Promote),
 			})
 		}
 	}
@@ -42,7 +42,7 @@ func (r *Roster) tally() tally {
 	return t
 }
 
-func (e entry) reliable() bool { return e.serving && !e.stopping }
+func (e entry) reliable() bool { return e.serving && !e.mayStop }
 
 // weight is what the member adds to the margin, if everything that is undecided about it turns out for the worse.
 func (e entry) weight() int {
@@ -53,9 +53,9 @@ func (e entry) weight() int {
 		return 0
 	case !e.serving:
 		return -1
-	case e.stopping:
+	case e.mayStop:
 		return -1 // an order that was given counts as obeyed
-	case e.leaving:
+	case e.mayBeRemoved:
 		return 0
 	default:
 		return 1

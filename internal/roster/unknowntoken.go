@@ -63,6 +63,9 @@ func (r *Roster) lapseUnknownTokens(now time.Time) {
 	if r.head.UnknownTokens && len(u.senders) == 0 && !r.recent(contact{}, now) {
 		r.head.UnknownTokens, r.dirty[headKey] = false, true
 	}
+	if !r.head.UnknownTokens && r.waiters.first == nil {
+		u.waiting = nil // the next founders get a wait of their own
+	}
 }
 
 // SendersLook returns a round at the senders that hold founding up, for SawSenders. They have proven nothing,

@@ -19,8 +19,8 @@ type waiter struct {
 	Request
 	since, until time.Time
 	reason       string
-	// aside is set while it does not compete for a seat: it has one, waits for a certain one, or may have none.
-	aside bool
+	// notCompeting is set while it does not compete for a seat: it has one, waits for a certain one, or may have none.
+	notCompeting bool
 	// queued is set while it is seated and waits to be admitted.
 	queued         bool
 	previous, next *waiter
@@ -43,7 +43,7 @@ func (ws *waiters) all(yield func(*waiter) bool) {
 	}
 }
 
-func (w *waiter) competes(now time.Time) bool { return !w.aside && now.Before(w.until) }
+func (w *waiter) competes(now time.Time) bool { return !w.notCompeting && now.Before(w.until) }
 
 // at returns the waiter at this address, or nil if there is none or it has stopped asking.
 func (ws *waiters) at(address netip.Addr, now time.Time) *waiter {
@@ -82,7 +82,7 @@ func (ws *waiters) arrive(q Request, now time.Time) (*waiter, *Refusal) {
 		q.Hostname, q.Zone = cmp.Or(q.Hostname, w.Hostname), cmp.Or(q.Zone, w.Zone)
 	}
 	ws.count(q.Source, 1)
-	w.Request, w.aside, w.queued = q, false, false
+	w.Request, w.notCompeting, w.queued = q, false, false
 	w.until = now.Add(max(q.HeldUntil.Sub(now), 0) + waiterLife)
 	return w, nil
 }
