@@ -76,7 +76,7 @@ func Vet(s *spec.Spec, f roster.Facts) error {
 		return err
 	}
 	for _, format := range set.Formats() {
-		user, err := set.Prepare(format, f)
+		user, err := set.Render(format, f)
 		// Cloud-configs that each have passed can fail to merge only by their size.
 		if err == nil && (format == template.Ignition || !user.Small) {
 			_, err = assemble(anywhere, s, f, format, user)

@@ -24,7 +24,6 @@ type boot struct {
 	r       *http.Request
 	cluster *steward.Cluster
 	origin  render.Origin
-	kept    *keptConfigs
 }
 
 func (h *handlers) bootRoutes(router chi.Router) {
@@ -42,7 +41,7 @@ func (h *handlers) bootRoutes(router chi.Router) {
 			router.MethodFunc(method, bootPrefix+path, func(w http.ResponseWriter, r *http.Request) {
 				b, err := h.openBoot(w, r)
 				if err == nil {
-					err = h.serveOrPark(b, path, serve)
+					err = serve(b)
 				}
 				if errors.Is(err, errNoBootURL) && path == checkinRoute {
 					h.noteUnknownToken(w, r)
@@ -70,7 +69,7 @@ func (h *handlers) bootCluster(r *http.Request) (*steward.Cluster, string, error
 }
 
 func (h *handlers) openBoot(w http.ResponseWriter, r *http.Request) (b *boot, err error) {
-	b = &boot{w: w, r: r, kept: h.kept}
+	b = &boot{w: w, r: r}
 	var tokenID string
 	if b.cluster, tokenID, err = h.bootCluster(r); err != nil {
 		return nil, err

@@ -46,7 +46,12 @@ func (b *boot) config(format template.Format, build builder, contentType string)
 	if err != nil {
 		return err
 	}
-	return b.serveConfig(answer, format, build, contentType)
+	config, err := build(b.origin, answer.Spec, answer.Facts)
+	if err != nil {
+		return b.renderFailed(*answer, err)
+	}
+	write(b.w, http.StatusOK, contentType, config)
+	return nil
 }
 
 // checkFormat is asked before a seat is given. The roster vets the templates, but does not know which format is asked for.
@@ -56,18 +61,6 @@ func (b *boot) checkFormat(format template.Format) error {
 			return b.renderFailed(steward.Answer{Facts: roster.Facts{Name: b.Source.String()}}, err)
 		}
 	}
-	return nil
-}
-
-func (b *boot) serveConfig(answer *steward.Answer, format template.Format, build builder, contentType string) (err error) {
-	config := b.kept.find(answer, b.origin, format)
-	if config == nil {
-		if config, err = build(b.origin, answer.Spec, answer.Facts); err != nil {
-			return b.renderFailed(*answer, err)
-		}
-		b.kept.keep(&keptConfig{*answer, b.origin, format, config})
-	}
-	write(b.w, http.StatusOK, contentType, config)
 	return nil
 }
 

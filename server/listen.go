@@ -112,10 +112,6 @@ func (s *Server) Addresses() (boot, api net.Addr) {
 func (s *Server) Serve(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if s.replica == nil {
-		s.handlers.parking = &parking{life: ctx}
-		defer s.handlers.parking.parked.Wait()
-	}
 	doors := map[net.Listener]http.Handler{s.listeners.boot: s.routes(forBoth)}
 	if s.listeners.api != nil {
 		doors[s.listeners.boot], doors[s.listeners.api] = s.routes(forInstances), s.routes(forOperators)

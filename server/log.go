@@ -1,10 +1,11 @@
 package server
 
 import (
-	"encoding/binary"
-	"encoding/hex"
+	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 
@@ -15,16 +16,9 @@ import (
 const requestIDHeader = "X-Request-Id"
 
 // newRequestID need only be unique, not secret. The caller's own is never taken: it would put a stranger's text in the log.
-func newRequestID() string {
-	var id [8]byte
-	binary.LittleEndian.PutUint64(id[:], rand.Uint64())
-	return hex.EncodeToString(id[:])
-}
+func newRequestID() string { return fmt.Sprintf("%016x", rand.Uint64()) }
 
 func requestID(w http.ResponseWriter) string { return w.Header().Get(requestIDHeader) }
-
-// statusParked marks a request that is answered after its handler has returned.
-const statusParked = -1
 
 // statusWriter remembers the status for the log.
 type statusWriter struct {
@@ -50,22 +44,16 @@ func (h *handlers) logRequests(next http.Handler) http.Handler {
 	refusals := sampled(h.log)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		began, recorder := time.Now(), &statusWriter{w, http.StatusOK}
-		w.Header()[requestIDHeader] = []string{newRequestID()}
+		w.Header().Set(requestIDHeader, newRequestID())
 		next.ServeHTTP(recorder, r)
-		if recorder.status == statusParked {
-			return
-		}
 		route, took := chi.RouteContext(r.Context()), time.Since(began)
-		timeRequest(route.RoutePattern(), recorder.status, took)
+		requestSeconds.WithLabelValues(cmp.Or(route.RoutePattern(), "none"), strconv.Itoa(recorder.status)).Observe(took.Seconds())
 		log, level := &h.log, zerolog.DebugLevel
 		switch {
 		case recorder.status >= http.StatusBadRequest && recorder.status != http.StatusServiceUnavailable:
 			log, level = &refusals, zerolog.WarnLevel
 		case r.Method != http.MethodGet && !strings.HasPrefix(r.URL.Path, "/boot/"):
 			level = zerolog.InfoLevel
-		}
-		if level < log.GetLevel() {
-			return
 		}
 		var cluster string
 		// Only a declared name is logged: a mistyped URL can have the token in its place.

@@ -1,10 +1,8 @@
 package server
 
 import (
-	"cmp"
 	"errors"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -21,18 +19,6 @@ var requestSeconds = prometheus.NewHistogramVec(prometheus.HistogramOpts{
 	Help:    "How long requests took, with the time for which they were held.",
 	Buckets: []float64{.001, .005, .025, .1, .5, 2.5, 10, 60},
 }, []string{"route", "code"})
-
-// codeLabels spares each request an allocation. net/http takes no status above 999.
-var codeLabels = func() (labels [1000]string) {
-	for code := range labels {
-		labels[code] = strconv.Itoa(code)
-	}
-	return labels
-}()
-
-func timeRequest(route string, status int, took time.Duration) {
-	requestSeconds.WithLabelValues(cmp.Or(route, "none"), codeLabels[status]).Observe(took.Seconds())
-}
 
 var (
 	buildGauge       = prometheus.NewDesc("muster_build_info", "Always 1.", []string{"version"}, nil)

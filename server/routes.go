@@ -29,13 +29,11 @@ type handlers struct {
 	proxies []netip.Prefix
 	log     zerolog.Logger
 
-	parking     *parking          // nil on a replica, whose requests end with its term
 	dashboard   Dashboard         // nil where there is none
 	certificate certificateSource // nil without TLS
 
 	checker   preview.Checker
 	declaring *sync.Mutex
-	kept      *keptConfigs
 }
 
 func (h *handlers) routes(forInstances, forOperators bool) http.Handler {

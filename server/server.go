@@ -117,7 +117,7 @@ func (s *Server) govern(ctx context.Context, h *handlers, sealed *store.Store, c
 	if err != nil {
 		return err
 	}
-	h.sealed, h.declaring, h.kept = sealed, new(sync.Mutex), new(keptConfigs)
+	h.sealed, h.declaring = sealed, new(sync.Mutex)
 	if h.tokens, err = access.Open(ctx, records, config.AdminToken, config.Log); err != nil {
 		return err
 	}

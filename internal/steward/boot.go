@@ -12,12 +12,9 @@ import (
 type Answer struct {
 	Spec  *spec.Spec
 	Facts roster.Facts
-	// Again is set if the request changed nothing, as when a seated instance asks a second time.
-	Again bool
 }
 
 // Ask seats an instance, and on /start admits it, holding the request for up to wait. It fills in the request's times.
-// Nothing large is passed by value here, since each held request keeps its stack.
 func (c *Cluster) Ask(ctx context.Context, q *roster.Request, wait time.Duration) (answer *Answer, err error) {
 	q.Arrived = c.steward.Scheduler.Now()
 	q.HeldUntil = q.Arrived.Add(wait)
@@ -33,7 +30,7 @@ func (c *Cluster) Ask(ctx context.Context, q *roster.Request, wait time.Duration
 			if facts.State == roster.New {
 				c.fence(r)
 			}
-			answer = &Answer{r.Spec(), facts, !r.Changed()}
+			answer = &Answer{r.Spec(), facts}
 		}
 		return no
 	})

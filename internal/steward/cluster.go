@@ -23,14 +23,11 @@ const (
 
 // Cluster is one roster, kept in step with the store.
 type Cluster struct {
-	steward    *Steward
-	name       string
-	prefix     string
-	stop       context.CancelFunc
-	poke       chan struct{}
-	lookWanted atomic.Bool
-	held       atomic.Int64  // requests that are waiting to ask again
-	borrowed   chan struct{} // has one token for each stack that is lent to them
+	steward *Steward
+	name    string
+	prefix  string
+	stop    context.CancelFunc
+	poke    chan struct{}
 
 	// What others may read without the lock. Both are durable.
 	spec     atomic.Pointer[spec.Spec]
@@ -64,7 +61,7 @@ type batch struct {
 }
 
 func (s *Steward) newCluster(name string) *Cluster {
-	return &Cluster{steward: s, name: name, prefix: clustersPrefix + name + "/", poke: make(chan struct{}, 1), borrowed: make(chan struct{}, roster.Crowd), wake: make(chan struct{})}
+	return &Cluster{steward: s, name: name, prefix: clustersPrefix + name + "/", poke: make(chan struct{}, 1), wake: make(chan struct{})}
 }
 
 // Spec returns the spec in force. After the cluster is deleted it is the last one.

@@ -67,7 +67,7 @@ func (c *Cluster) repeat(ctx context.Context, wait time.Duration, attempt func(*
 	clock := c.steward.Scheduler
 	q, began := &request{cluster: c, actor: actor(ctx)}, clock.Now()
 	for {
-		err := c.try(attempt, q)
+		err := attempt(q)
 		no, refused := errors.AsType[*roster.Refusal](err)
 		if !refused || no.Code != roster.NotYet || no.Unheld {
 			return err
@@ -81,30 +81,9 @@ func (c *Cluster) repeat(ctx context.Context, wait time.Duration, attempt func(*
 		if left <= 0 {
 			return err
 		}
-		c.held.Add(1)
 		clock.Pause(ctx, left, q.wake)
-		if c.held.Add(-1); ctx.Err() != nil {
+		if ctx.Err() != nil {
 			return err
 		}
 	}
-}
-
-// Crowded reports whether many requests are being held.
-func (c *Cluster) Crowded() bool { return c.held.Load() > roster.Crowd }
-
-// try runs the rules on a borrowed stack where many requests are held. They go deep, and a stack that has grown stays so.
-func (c *Cluster) try(attempt func(*request) error, q *request) error {
-	if !c.Crowded() {
-		return attempt(q)
-	}
-	c.borrowed <- struct{}{}
-	defer func() { <-c.borrowed }()
-	var err error
-	done := make(chan struct{})
-	c.steward.Scheduler.Go(func() {
-		defer close(done)
-		err = attempt(q)
-	})
-	c.steward.Scheduler.Await(done)
-	return err
 }

@@ -18,18 +18,12 @@ const (
 	mostRest  = 5 * time.Second // for a large group, which rests 1 ms for each member that it probes
 )
 
-// crowdRest is the longest that a crowd of waiters goes without asking again.
-const crowdRest = 10 * time.Second
-
 // loop is the goroutine that alone talks to one cluster.
 type loop struct {
 	*Cluster
 	kind   spec.Kind
 	driver driver.Driver
 	names  resolver
-
-	outlook roster.Outlook // when the waiters were last woken
-	woken   time.Time
 }
 
 func (c *Cluster) start() {
@@ -67,7 +61,6 @@ func (l *loop) pass(ctx context.Context) time.Duration {
 	probes := l.driver.Probe(ctx, look)
 
 	var standing roster.Standing
-	wake := true
 	err := l.declared(func(r *roster.Roster, now time.Time) {
 		// A look that shutdown cut short would show every member as down.
 		if r == looker && ctx.Err() == nil {
@@ -79,7 +72,7 @@ func (l *loop) pass(ctx context.Context) time.Duration {
 		if l.failure != nil && now.Sub(l.failed) >= storeRetry {
 			r.Touch()
 		}
-		standing, wake = r.Standing(), l.worthWaking(r, now)
+		standing = r.Standing()
 		if rest = min(max(idleRest, time.Duration(len(probes))*time.Millisecond), mostRest); action != nil || r.Busy(now) {
 			rest = busyRest
 		}
@@ -90,9 +83,7 @@ func (l *loop) pass(ctx context.Context) time.Duration {
 		return leastRest
 	}
 	l.standing.Store(&standing)
-	if wake {
-		l.wakeWaiters()
-	}
+	l.wakeWaiters()
 	// After a slow commit or a pause of the whole process, the intent is left for the next look to settle.
 	if action == nil || l.steward.confirm() != nil || look.Stale(l.steward.Scheduler.Now()) {
 		return rest
@@ -125,16 +116,6 @@ func (l *loop) probeSenders(ctx context.Context, look roster.Look) map[netip.Add
 	return anonymous.Probe(ctx, look)
 }
 
-// worthWaking spares thousands of held requests from asking again after each look, only to hear the same.
-func (l *loop) worthWaking(r *roster.Roster, now time.Time) bool {
-	outlook, crowded := r.Outlook(now)
-	if wanted := l.lookWanted.Swap(false); crowded && !wanted && outlook == l.outlook && now.Sub(l.woken) < crowdRest {
-		return false
-	}
-	l.outlook, l.woken = outlook, now
-	return true
-}
-
 func (l *loop) useDriver(kind spec.Kind) {
 	if kind == l.kind {
 		return
@@ -154,7 +135,6 @@ func (c *Cluster) wakeWaiters() {
 }
 
 func (c *Cluster) lookSoon() {
-	c.lookWanted.Store(true)
 	select {
 	case c.poke <- struct{}{}:
 	default:

@@ -40,9 +40,6 @@ type piece struct {
 
 // Render returns the parts of the instance with these facts.
 func (set *Set) Render(format Format, f roster.Facts) (Parts, error) {
-	if parts, found := set.takePrepared(format, &f); found {
-		return parts, nil
-	}
 	scope, err := set.scope(f, set.secrets)
 	if err != nil {
 		return Parts{}, err

@@ -41,10 +41,8 @@ type Set struct {
 	peers           bool   // whether anything reads muster.peers
 	dependencyPeers bool
 	installsPackage bool
-	group           bool
 	daemon          *driver.Daemon // nil unless a start guard runs before it
 	ownUnit         bool
-	prepared        prepared
 	tls             cty.Value
 }
 
@@ -65,31 +63,21 @@ type bind struct {
 	hcltemplate.Expression
 }
 
-type cached struct {
-	once sync.Once
-	set  *Set
-	err  error
-}
-
-// cache holds a *cached for each weak.Pointer[spec.Spec], for as long as the spec lives. So a Set must not point to its spec.
-var cache sync.Map
+// parsed holds each spec's Set for as long as the spec lives, so a Set must not point to its spec.
+var parsed sync.Map // of weak.Pointer[spec.Spec] to func() (*Set, error)
 
 // Of returns a spec's templates, which it parses only once.
 func Of(s *spec.Spec) (*Set, error) {
 	key := weak.Make(s)
-	entry, known := cache.Load(key)
+	once, known := parsed.LoadOrStore(key, sync.OnceValues(func() (*Set, error) { return parse(s) }))
 	if !known {
-		if entry, known = cache.LoadOrStore(key, new(cached)); !known {
-			runtime.AddCleanup(s, func(key weak.Pointer[spec.Spec]) { cache.Delete(key) }, key)
-		}
+		runtime.AddCleanup(s, func(key weak.Pointer[spec.Spec]) { parsed.Delete(key) }, key)
 	}
-	c := entry.(*cached)
-	c.once.Do(func() { c.set, c.err = parse(s) })
-	return c.set, c.err
+	return once.(func() (*Set, error))()
 }
 
 func parse(s *spec.Spec) (*Set, error) {
-	set := &Set{group: !s.Traits().Raft(), vars: spec.Values(s.Vars), secrets: spec.Values(s.Secrets), installsPackage: s.Install.Package != "", tls: tlsValue(s)}
+	set := &Set{vars: spec.Values(s.Vars), secrets: spec.Values(s.Secrets), installsPackage: s.Install.Package != "", tls: tlsValue(s)}
 	if s.Guarded() {
 		set.daemon, set.ownUnit = kind.Of(s.Kind).Daemon, s.Service == spec.ServiceGuard
 	}

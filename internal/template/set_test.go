@@ -36,7 +36,7 @@ func TestASetLivesAsLongAsItsSpec(t *testing.T) {
 	key := weak.Make(s)
 	testenv.Eventually(t, time.Minute, func() error {
 		runtime.GC()
-		if _, kept := cache.Load(key); kept {
+		if _, kept := parsed.Load(key); kept {
 			return errors.New("the set outlives its spec")
 		}
 		return nil

@@ -8,11 +8,10 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/dev/testenv"
-	"github.com/muster-boot/muster/internal/roster"
 )
 
-func TestCrowdIsAnsweredAsAnyWaiterIs(t *testing.T) {
-	const count, seats = 2 * roster.Crowd, roster.Crowd + 100
+func TestManyWaitersAreAnswered(t *testing.T) {
+	const count, seats = 512, 356
 	h := startHarness(t)
 	spec := func(size int) string {
 		return strings.Replace(groupSpec, "size: 2", fmt.Sprint("networks: [127.0.0.0/8]\nsize: ", size), 1)
