@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -117,15 +116,22 @@ func readAnswer(response *http.Response, err error) ([]byte, error) {
 	}
 	problem := &api.Problem{}
 	if json.Unmarshal(body, problem) != nil || problem.Code == "" {
-		if bytes.Contains(body, []byte("HTTPS server")) {
-			return nil, usageError{errors.New("the service speaks TLS; make --url or MUSTER_URL begin with https://")}
-		}
-		return nil, &url.Error{Op: "asking", URL: response.Request.URL.Redacted(), Err: fmt.Errorf("the answer %q did not come from muster", response.Status)}
+		return nil, notFromMuster(response)
 	}
 	if problem.Status == http.StatusUnauthorized {
 		problem.Detail = "the API token is missing or wrong; set MUSTER_TOKEN"
 	}
 	return nil, problem
+}
+
+// notFromMuster is the error for an answer that muster's API would not give.
+func notFromMuster(response *http.Response) error {
+	asked, err := response.Request.URL, fmt.Errorf("the answer %q did not come from muster", response.Status)
+	// A port that speaks TLS answers plain HTTP with 400, and asking again would not help.
+	if asked.Scheme == "http" && response.StatusCode == http.StatusBadRequest {
+		return usageError{fmt.Errorf("%w; if the service speaks TLS, make --url or MUSTER_URL begin with https://", err)}
+	}
+	return &url.Error{Op: "asking", URL: asked.Redacted(), Err: err}
 }
 
 func decode[T any](response *http.Response, err error) (value T, _ error) {

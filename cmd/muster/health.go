@@ -21,7 +21,8 @@ func healthCommand() *cobra.Command {
 		if len(address) > 0 && address[0] == ':' {
 			address = "127.0.0.1" + address
 		}
-		// TLS comes first: a plain server does not log the wrong guess.
+		// The server may have been given TLS by its flags, which a container's health check does not see. So this asks by TLS,
+		// and net/http says if the server speaks plain HTTP instead.
 		response, err := client.Get("https://" + address + "/readyz")
 		if errors.Is(err, http.ErrSchemeMismatch) {
 			response, err = client.Get("http://" + address + "/readyz")
