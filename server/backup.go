@@ -11,12 +11,10 @@ import (
 
 	"github.com/muster-boot/muster/internal/auth/seal"
 	"github.com/muster-boot/muster/internal/backup"
+	"github.com/muster-boot/muster/internal/replica"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/store"
 )
-
-// restorerAddress is what the store names as its leader during a restore. Nothing listens there.
-const restorerAddress = "restoring"
 
 // GetBackup writes nothing to the store, so that it works on a full disk.
 func (h *handlers) GetBackup(w http.ResponseWriter, r *http.Request) {
@@ -109,7 +107,7 @@ func (c *Config) withStore(ctx context.Context, use func(*store.Store) error) er
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute) // a replica may have won just now
 	defer cancel()
-	term, err := shared.Lead(ctx, restorerAddress)
+	term, err := shared.Lead(ctx, replica.RestorerAddress)
 	if err != nil {
 		return err
 	}

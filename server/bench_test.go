@@ -33,7 +33,7 @@ func benchmarkBoots(b *testing.B, instances int) {
 		b.Fatal(err)
 	}
 	defer s.Close()
-	routes := s.handlers.routes(true, true)
+	routes := s.handlers.routes(forBoth)
 	serve := func(method, path, body string) {
 		request, _ := http.NewRequest(method, path, strings.NewReader(body))
 		request.RemoteAddr, request.Header["Authorization"] = "127.0.0.1:1", []string{"Bearer " + testAdminToken}
@@ -56,4 +56,4 @@ func benchmarkBoots(b *testing.B, instances int) {
 
 func BenchmarkFirstBoot(b *testing.B) { benchmarkBoots(b, 100_000) }
 
-func BenchmarkFetchAgain(b *testing.B) { benchmarkBoots(b, 3) }
+func BenchmarkRefetch(b *testing.B) { benchmarkBoots(b, 3) }

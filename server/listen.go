@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/muster-boot/muster/internal/auth/seal"
+	"github.com/muster-boot/muster/internal/replica"
 	"github.com/muster-boot/muster/render"
 )
 
@@ -112,44 +113,31 @@ func (s *Server) Addresses() (boot, api net.Addr) {
 func (s *Server) Serve(ctx context.Context) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	doors := map[net.Listener]http.Handler{s.listeners.boot: s.routes(forBoth)}
+	served := map[net.Listener]http.Handler{s.listeners.boot: s.routes(forBoth)}
 	if s.listeners.api != nil {
-		doors[s.listeners.boot], doors[s.listeners.api] = s.routes(forInstances), s.routes(forOperators)
+		served[s.listeners.boot], served[s.listeners.api] = s.routes(forInstances), s.routes(forOperators)
 	}
 	if s.replica != nil {
-		doors[s.listeners.replicas] = http.HandlerFunc(s.replica.receive)
+		served[s.replica.Secure(s.listeners.replicas)] = http.HandlerFunc(s.serveForwarded)
 	}
-	ended := make(chan error, len(doors))
-	for listener, routes := range doors {
+	ended := make(chan error, len(served))
+	for listener, routes := range served {
 		go func() {
 			defer cancel()
 			ended <- s.serve(ctx, listener, routes)
 		}()
 	}
-	for range doors {
+	for range served {
 		err = errors.Join(err, <-ended)
 	}
 	return err
 }
 
-// audience is whose routes an address serves.
-type audience string
-
-const (
-	forInstances audience = "instances"
-	forOperators audience = "operators"
-	forBoth      audience = "both"
-)
-
-func (a audience) routes(h *handlers) http.Handler {
-	return h.routes(a != forOperators, a != forInstances)
-}
-
-func (s *Server) routes(a audience) http.Handler {
+func (s *Server) routes(audience replica.Audience) http.Handler {
 	if s.replica != nil {
-		return s.replica.routes(a)
+		return s.replicaRoutes(audience)
 	}
-	return a.routes(s.handlers)
+	return s.handlers.routes(audience)
 }
 
 type connectionKey struct{}
@@ -202,7 +190,7 @@ func (h *handlers) prove(r *http.Request) {
 	switch connection := r.Context().Value(connectionKey{}).(type) {
 	case net.Conn:
 		h.gate.Prove(connection)
-	case *farConnection:
+	case *forwardedConnection:
 		connection.prove()
 	}
 }

@@ -1,50 +1,23 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
 	"os"
-	"sync"
-	"sync/atomic"
+	"strings"
 	"time"
 
+	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/auth/seal"
+	"github.com/muster-boot/muster/internal/replica"
 	"github.com/muster-boot/muster/store"
 )
 
-const (
-	// followEvery is how often a replica that does not lead asks the store who does.
-	followEvery = 250 * time.Millisecond
-	// standAgainAfter also lets a sounder replica win, where this one's terms keep failing.
-	standAgainAfter = time.Second
-	firstLookTime   = 5 * time.Second
-)
-
-// replica is a server on a shared store. It answers while it leads, and otherwise forwards to the one that does.
-type replica struct {
-	*Server
-	shared  *store.Shared
-	address string // as the others reach it
-	hop     *http.Transport
-
-	office  atomic.Pointer[office] // nil unless it leads
-	leader  atomic.Pointer[string] // the last that the store named
-	failing atomic.Bool            // the store did not answer when last asked that
-	unfit   atomic.Bool            // this replica's last try at leading failed
-
-	stop  context.CancelFunc
-	tasks sync.WaitGroup
-}
-
-// office is what a replica answers with during one term.
-type office struct {
-	term     *store.Term
-	routes   map[audience]http.Handler
-	requests sync.RWMutex // each holds it for reading
-}
+const storeCheckTimeout = 5 * time.Second
 
 func (c *Config) checkReplica() error {
 	switch {
@@ -70,15 +43,11 @@ func (s *Server) openReplica(ctx context.Context) (err error) {
 	if h.key, err = config.readKey(""); err != nil {
 		return err
 	}
-	shared, err := store.OpenShared(config.Store)
-	if err != nil {
+	if s.shared, err = store.OpenShared(config.Store); err != nil {
 		return fmt.Errorf("--store: %w", err)
 	}
-	life, stop := context.WithCancel(context.WithoutCancel(ctx))
-	p := &replica{Server: s, shared: shared, stop: stop}
-	p.leader.Store(new(""))
-	s.replica = p
-	if err := p.firstLook(ctx); err != nil {
+	readable, err := s.checkSharedStore(ctx)
+	if err != nil {
 		return err
 	}
 	if config.TLSAuto { // for CAFile
@@ -89,135 +58,65 @@ func (s *Server) openReplica(ctx context.Context) (err error) {
 	if h.origins, err = s.listen(h.key); err != nil {
 		return err
 	}
-	if err := p.listenForReplicas(); err != nil {
+	if err := s.listenForReplicas(); err != nil {
 		return err
 	}
-	config.Log.Info().Stringer("store", shared).Str("replica", p.address).Msg("this server is a replica")
-	p.tasks.Go(func() { p.stand(life) })
-	p.tasks.Go(func() { p.follow(life) })
-	return nil
-}
-
-// firstLook refuses to start on what waiting would not mend. A store that is away is no such thing.
-func (p *replica) firstLook(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, firstLookTime)
-	defer cancel()
-	records, err := p.shared.Read(ctx)
-	if errors.Is(err, store.ErrUnfit) {
-		return err
-	}
-	if err != nil {
-		p.failing.Store(true)
-		p.config.Log.Error().Err(err).Msg("the store cannot be read; requests get 503 until it can")
-		return nil
-	}
-	sealed, err := seal.IsSealed(ctx, records)
-	if sealed {
-		_, err = p.config.unseal(ctx, records, p.handlers.key)
-	}
-	return err
-}
-
-// stand stands for election again and again.
-func (p *replica) stand(ctx context.Context) {
-	var logged string
-	for again := true; again; again = rest(ctx, standAgainAfter) {
-		term, err := p.shared.Lead(ctx, p.address)
-		if err == nil {
-			err = p.lead(ctx, term)
-		}
-		if p.unfit.Store(err != nil); err == nil {
-			logged = ""
-		} else if ctx.Err() == nil && err.Error() != logged {
-			logged = err.Error()
-			p.config.Log.Error().Err(err).Msg("this replica cannot lead, and keeps trying")
-		}
-	}
-}
-
-// lead returns when the term ends. Nothing is carried over to the next, which reads the store afresh.
-func (p *replica) lead(ctx context.Context, term *store.Term) error {
-	h := *p.handlers
-	if err := p.govern(ctx, &h, term.Store, term.Confirm); err != nil {
-		return errors.Join(err, term.Close())
-	}
-	o := &office{term: term, routes: map[audience]http.Handler{}}
-	for _, a := range []audience{forInstances, forOperators, forBoth} {
-		o.routes[a] = a.routes(&h)
-	}
-	p.unfit.Store(false)
-	p.failing.Store(false)
-	p.leader.Store(&p.address)
-	p.office.Store(o)
-	p.config.Log.Info().Msg("this replica leads")
-	select {
-	case <-term.Context().Done():
-		p.config.Log.Warn().Err(context.Cause(term.Context())).Msg("this replica's term has ended")
-	case <-ctx.Done():
-	}
-	p.office.Store(nil)
-	// A slow caller must not keep this replica from the next election.
-	p.tasks.Go(func() {
-		o.requests.Lock() // for good
-		h.steward.Close()
-		_ = term.Close() // it cannot fail
+	address := cmp.Or(config.ReplicaAddress, s.listeners.replicas.Addr().String())
+	config.Log.Info().Stringer("store", s.shared).Str("replica", address).Msg("this server is a replica")
+	s.replica = replica.Start(ctx, replica.Options{
+		Store: s.shared, StoreFailing: !readable, Address: address, Authority: pki.DeriveAuthority(h.key.For("replica CA")), Open: s.openTerm,
+		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout, Log: config.Log,
 	})
 	return nil
 }
 
-// follow keeps the last known leader while the store is away: that one may still reach it, and is fenced if it does not.
-func (p *replica) follow(ctx context.Context) {
-	for again := true; again; again = rest(ctx, followEvery) {
-		if p.office.Load() != nil {
-			continue
-		}
-		leader, err := p.shared.Leader(ctx)
-		if was := p.failing.Swap(err != nil); err != nil && !was && ctx.Err() == nil {
-			p.config.Log.Error().Err(err).Msg("the store does not say who leads")
-		}
-		if err == nil && *p.leader.Swap(&leader) != leader && leader != "" && leader != p.address {
-			p.config.Log.Info().Str("leader", leader).Msg("another replica leads")
-		}
-	}
-}
-
-// answer reports whether this replica has answered, which it does only on the store's word that it still leads.
-// That covers what no commit fences, such as a 404 for a cluster that a later leader has been told of.
-func (p *replica) answer(w http.ResponseWriter, r *http.Request, a audience) bool {
-	o := p.office.Load()
-	if o == nil || !o.requests.TryRLock() {
-		return false
-	}
-	defer o.requests.RUnlock()
-	if err := o.term.Confirm(r.Context()); err != nil {
-		if o.term.Context().Err() != nil {
-			return false
-		}
-		p.unavailable(w, r, errStoreAway)
-		return true
-	}
-	ctx, cancel := context.WithCancel(r.Context())
+// checkSharedStore refuses to start on what waiting would not mend. A store that is away is no such thing.
+func (s *Server) checkSharedStore(ctx context.Context) (readable bool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, storeCheckTimeout)
 	defer cancel()
-	defer context.AfterFunc(o.term.Context(), cancel)()
-	o.routes[a].ServeHTTP(w, r.WithContext(ctx))
-	return true
+	records, err := s.shared.Read(ctx)
+	if errors.Is(err, store.ErrUnfit) {
+		return false, err
+	}
+	if err != nil {
+		s.config.Log.Error().Err(err).Msg("the store cannot be read; requests get 503 until it can")
+		return false, nil
+	}
+	sealed, err := seal.IsSealed(ctx, records)
+	if sealed {
+		_, err = s.config.unseal(ctx, records, s.handlers.key)
+	}
+	return true, err
 }
 
-func (p *replica) close() error {
-	p.stop()
-	p.tasks.Wait()
-	if p.hop != nil {
-		p.hop.CloseIdleConnections()
+func (s *Server) listenForReplicas() (err error) {
+	address := s.config.ReplicaListen
+	if address == "" {
+		beside := *s.listeners.boot.Addr().(*net.TCPAddr)
+		beside.Port++
+		if strings.HasSuffix(s.config.Listen, ":0") {
+			beside.Port = 0
+		}
+		address = beside.String()
 	}
-	return p.shared.Close()
+	if s.listeners.replicas, err = net.Listen("tcp", address); err != nil {
+		return fmt.Errorf("--replica-listen: %w", err)
+	}
+	if s.config.ReplicaAddress == "" && s.listeners.replicas.Addr().(*net.TCPAddr).IP.IsUnspecified() {
+		return errors.New("--store needs --replica-address HOST:PORT where the server listens on every address, since other replicas must know which to use")
+	}
+	return nil
 }
 
-// rest reports whether ctx has outlasted d.
-func rest(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
+// openTerm gives each term as leader its own copy of the handlers, which reads the store afresh.
+func (s *Server) openTerm(ctx context.Context, term *store.Term) (replica.Service, error) {
+	h := *s.handlers
+	if err := s.openSteward(ctx, &h, term.Store, term.Confirm); err != nil {
+		return replica.Service{}, err
 	}
+	routes := map[replica.Audience]http.Handler{}
+	for _, audience := range audiences {
+		routes[audience] = h.routes(audience)
+	}
+	return replica.Service{Routes: routes, Close: h.steward.Close}, nil
 }

@@ -3,7 +3,6 @@ package server
 import (
 	"crypto/tls"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptrace"
 	"net/netip"
@@ -14,13 +13,13 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/iotest"
 	"time"
 
 	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/auth/seal"
 	"github.com/muster-boot/muster/internal/dev/storetest"
 	"github.com/muster-boot/muster/internal/dev/testenv"
+	"github.com/muster-boot/muster/internal/replica"
 	"github.com/muster-boot/muster/store"
 )
 
@@ -128,7 +127,7 @@ func TestAnyReplicaAnswers(t *testing.T) {
 	}
 }
 
-func TestOnlyAReplicaMayHop(t *testing.T) {
+func TestOnlyAReplicaMayForward(t *testing.T) {
 	h := startHarness(t, onStore(storetest.Start(t, "etcd").URL("muster", "ttl=2m")))
 	h.awaitRole("leader")
 	h.declare(groupSpec)
@@ -136,17 +135,17 @@ func TestOnlyAReplicaMayHop(t *testing.T) {
 	for name, authority := range map[string]*pki.Authority{
 		"no certificate": nil, "the service's CA": pki.DeriveAuthority(seal.Key(sharedKey).For("service CA")), "a replica": own,
 	} {
-		transport := &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{RootCAs: pki.Pool(own.PEM), ServerName: replicaName}}
+		transport := &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{RootCAs: pki.Pool(own.PEM), ServerName: replica.ServerName}}
 		if authority != nil {
 			transport.TLSClientConfig.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-				return ownCertificate(authority, pki.Subject{Names: []string{replicaName}})(nil)
+				return authority.Renewing(pki.Subject{Names: []string{replica.ServerName}})(nil)
 			}
 		}
 		var proven atomic.Bool // a valid token is reported ahead of the answer, so that a flood cannot crowd out a held request
 		ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{Got1xxResponse: func(int, textproto.MIMEHeader) error { proven.Store(true); return nil }})
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+h.server.replica.address+prodBoot+"/loader", nil)
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+h.server.listeners.replicas.Addr().String()+prodBoot+"/loader", nil)
 		h.must(err)
-		request.Header = http.Header{sourceHeader: {"127.0.0.11:1"}, audienceHeader: {string(forBoth)}}
+		request.Header = http.Header{replica.SourceHeader: {"127.0.0.11:1"}, replica.AudienceHeader: {string(forBoth)}}
 		response, err := transport.RoundTrip(request)
 		if err == nil {
 			response.Body.Close()
@@ -154,24 +153,6 @@ func TestOnlyAReplicaMayHop(t *testing.T) {
 		if transport.CloseIdleConnections(); (err == nil) != (authority == own) || proven.Load() != (err == nil) {
 			t.Errorf("%s: got %v, and proven is %t", name, err, proven.Load())
 		}
-	}
-}
-
-type deadlineCounter struct {
-	http.ResponseWriter
-	set int
-}
-
-func (d *deadlineCounter) SetReadDeadline(time.Time) error { d.set++; return nil }
-
-func TestForwardedBodyGetsTimeOnlyUntilItEnds(t *testing.T) {
-	w := new(deadlineCounter)
-	body := &patientBody{ReadCloser: io.NopCloser(iotest.DataErrReader(strings.NewReader("ab"))), w: w}
-	for range 4 {
-		_, _ = body.Read(make([]byte, 1))
-	}
-	if w.set != 2 {
-		t.Errorf("the deadline was set %d times for two bytes", w.set)
 	}
 }
 

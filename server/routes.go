@@ -11,6 +11,7 @@ import (
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/access"
 	"github.com/muster-boot/muster/internal/auth/seal"
+	"github.com/muster-boot/muster/internal/replica"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/internal/template/preview"
 	"github.com/muster-boot/muster/server/internal/connlimit"
@@ -36,7 +37,16 @@ type handlers struct {
 	declaring *sync.Mutex
 }
 
-func (h *handlers) routes(forInstances, forOperators bool) http.Handler {
+// Whose routes an address serves. Replicas send each other these words.
+const (
+	forInstances replica.Audience = "instances"
+	forOperators replica.Audience = "operators"
+	forBoth      replica.Audience = "both"
+)
+
+var audiences = []replica.Audience{forInstances, forOperators, forBoth}
+
+func (h *handlers) routes(audience replica.Audience) http.Handler {
 	router := chi.NewRouter()
 	router.Use(h.logRequests, h.resolveSource)
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
@@ -45,10 +55,10 @@ func (h *handlers) routes(forInstances, forOperators bool) http.Handler {
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
 		h.problem(w, r, &fault{http.StatusMethodNotAllowed, "method_not_allowed", "", "this route does not take that method"})
 	})
-	if forInstances {
+	if audience != forOperators {
 		h.bootRoutes(router)
 	}
-	if !forOperators {
+	if audience == forInstances {
 		router.Get("/healthz", h.GetHealth)
 		router.Get("/readyz", h.GetReadiness)
 		return router

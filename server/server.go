@@ -16,6 +16,7 @@ import (
 	"github.com/muster-boot/muster/internal/auth/access"
 	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/kind"
+	"github.com/muster-boot/muster/internal/replica"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/internal/template/preview"
@@ -65,8 +66,9 @@ type Config struct {
 // Server is an open store and the listeners in front of it.
 type Server struct {
 	config    Config
-	store     *store.Store // nil for a replica
-	replica   *replica
+	store     *store.Store  // nil for a replica
+	shared    *store.Shared // nil but for a replica
+	replica   *replica.Replica
 	handlers  *handlers
 	listeners listeners
 }
@@ -107,11 +109,11 @@ func (s *Server) open(ctx context.Context) (err error) {
 	if h.origins, err = s.listen(h.key); err != nil {
 		return err
 	}
-	return s.govern(ctx, h, s.store, nil)
+	return s.openSteward(ctx, h, s.store, nil)
 }
 
-// govern gives the handlers a store and its steward: once, or for a replica in each of its terms.
-func (s *Server) govern(ctx context.Context, h *handlers, sealed *store.Store, confirm func(context.Context) error) error {
+// openSteward gives the handlers a store and its steward: once, or for a replica in each of its terms.
+func (s *Server) openSteward(ctx context.Context, h *handlers, sealed *store.Store, confirm func(context.Context) error) error {
 	config := &s.config
 	records, err := config.unseal(ctx, sealed, h.key)
 	if err != nil {
@@ -134,7 +136,10 @@ func newAuthority(cluster string) pki.Pair { return pki.NewAuthority("muster "+c
 func (s *Server) Close() error {
 	s.listeners.close()
 	if s.replica != nil {
-		return s.replica.close()
+		s.replica.Close()
+	}
+	if s.shared != nil {
+		return s.shared.Close()
 	}
 	if s.handlers.steward != nil {
 		s.handlers.steward.Close()

@@ -23,19 +23,19 @@ func (h *handlers) resolveSource(next http.Handler) http.Handler {
 		return next
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		hops := strings.FieldsFunc(strings.Join(r.Header.Values("X-Forwarded-For"), ","), func(c rune) bool { return c == ',' || c == ' ' })
-		for _, hop := range slices.Backward(hops) {
+		chain := strings.FieldsFunc(strings.Join(r.Header.Values("X-Forwarded-For"), ","), func(c rune) bool { return c == ',' || c == ' ' })
+		for _, claimed := range slices.Backward(chain) {
 			if !h.trusts(source(r)) {
 				break
 			}
-			if address, err := netip.ParseAddr(hop); err == nil {
-				hop = netip.AddrPortFrom(address, 0).String()
+			if address, err := netip.ParseAddr(claimed); err == nil {
+				claimed = netip.AddrPortFrom(address, 0).String()
 			}
-			if address, err := netip.ParseAddrPort(hop); err != nil || address.Addr().Zone() != "" {
+			if address, err := netip.ParseAddrPort(claimed); err != nil || address.Addr().Zone() != "" {
 				h.problem(w, r, badValue("X-Forwarded-For", "must be IP addresses, separated by commas"))
 				return
 			}
-			r.RemoteAddr = hop
+			r.RemoteAddr = claimed
 		}
 		next.ServeHTTP(w, r)
 	})

@@ -9,15 +9,12 @@ import (
 	"net/url"
 	"os"
 	"sync"
-	"time"
 
 	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/auth/seal"
 	"github.com/muster-boot/muster/internal/durable"
 	"github.com/muster-boot/muster/internal/saved"
 )
-
-const ownCertificateLifetime = 90 * 24 * time.Hour
 
 type certificateSource func(*tls.ClientHelloInfo) (*tls.Certificate, error)
 
@@ -29,7 +26,7 @@ func (s *Server) certificates(key seal.Key) (source certificateSource, ca string
 			config.Log.Warn().Str("key", config.keySource()).Msg("the CA in user_data comes from the store's key, which is lost with the data folder; move it elsewhere, and give it with --key-file")
 		}
 		authority := pki.DeriveAuthority(key.For("service CA"))
-		source, ca, err = ownCertificate(authority, s.subject()), authority.PEM, durable.WriteFile(config.inDataDir(CAFile), []byte(authority.PEM))
+		source, ca, err = authority.Renewing(s.subject()), authority.PEM, durable.WriteFile(config.inDataDir(CAFile), []byte(authority.PEM))
 	case config.TLSCert != "":
 		source = s.certificateFiles()
 	}
@@ -80,29 +77,6 @@ func (s *Server) subject() pki.Subject {
 		}
 	}
 	return subject
-}
-
-func ownCertificate(authority *pki.Authority, subject pki.Subject) certificateSource {
-	var (
-		mu      sync.Mutex
-		current *tls.Certificate
-	)
-	return func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		if current != nil && time.Until(current.Leaf.NotAfter) > ownCertificateLifetime/2 {
-			return current, nil
-		}
-		pair, _, err := authority.Issue(subject, time.Now(), ownCertificateLifetime)
-		if err != nil {
-			return nil, err
-		}
-		renewed, err := pair.TLS()
-		if err == nil {
-			current = &renewed
-		}
-		return current, err
-	}
 }
 
 // certificateFiles looks at the files on each handshake, which costs little beside the handshake itself.

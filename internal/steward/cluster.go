@@ -27,7 +27,7 @@ type Cluster struct {
 	name    string
 	prefix  string
 	stop    context.CancelFunc
-	poke    chan struct{}
+	trigger chan struct{}
 
 	// What others may read without the lock. Both are durable.
 	spec     atomic.Pointer[spec.Spec]
@@ -37,7 +37,7 @@ type Cluster struct {
 
 	// restoring is held while the file that a founder starts from is made, or such files are cleared away.
 	restoring sync.Mutex
-	keysTurn  sync.Mutex
+	keysMu    sync.Mutex
 	keysBusy  atomic.Bool
 
 	mu       sync.Mutex
@@ -61,7 +61,7 @@ type batch struct {
 }
 
 func (s *Steward) newCluster(name string) *Cluster {
-	return &Cluster{steward: s, name: name, prefix: clustersPrefix + name + "/", poke: make(chan struct{}, 1), wake: make(chan struct{})}
+	return &Cluster{steward: s, name: name, prefix: clustersPrefix + name + "/", trigger: make(chan struct{}, 1), wake: make(chan struct{})}
 }
 
 // Spec returns the spec in force. After the cluster is deleted it is the last one.

@@ -31,7 +31,7 @@ type faulty struct {
 	ambiguous atomic.Bool  // commits land, and report an error
 	delay     atomic.Int64 // of each commit
 	calls     atomic.Int64
-	stalled   atomic.Bool // calls do not return
+	hanging   atomic.Bool // calls do not return
 
 	mu      sync.Mutex
 	entries []store.Entry
@@ -111,7 +111,7 @@ func (*faulty) Probe(_ context.Context, look roster.Look) map[netip.Addr]roster.
 
 func (f *faulty) Do(context.Context, *spec.Spec, roster.Action) roster.Outcome {
 	f.calls.Add(1)
-	for f.stalled.Load() {
+	for f.hanging.Load() {
 		time.Sleep(time.Second)
 	}
 	return roster.Outcome{Refused: true, Error: "unhealthy cluster"}
@@ -192,7 +192,7 @@ func TestRetireSparesWhoeverTookTheSeatMeanwhile(t *testing.T) {
 			t.Fatal(err)
 		}
 		// While the add of c-1 is being called, the command has to wait.
-		f.stalled.Store(true)
+		f.hanging.Store(true)
 		_ = f.ask("10.0.0.2", true)
 		retired := make(chan error)
 		go func() {
@@ -203,7 +203,7 @@ func TestRetireSparesWhoeverTookTheSeatMeanwhile(t *testing.T) {
 		if err := f.cluster.Reset(t.Context(), true); err != nil {
 			t.Fatal(err)
 		}
-		f.stalled.Store(false)
+		f.hanging.Store(false)
 		if no, refused := errors.AsType[*roster.Refusal](<-retired); !refused || !strings.Contains(no.Reason, "changed hands") {
 			t.Errorf("retire gives %v", no)
 		}

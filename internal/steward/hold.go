@@ -72,12 +72,12 @@ func (c *Cluster) repeat(ctx context.Context, wait time.Duration, attempt func(*
 		if !refused || no.Code != roster.NotYet || no.Unheld {
 			return err
 		}
-		patience := wait
+		limit := wait
 		if no.Look {
-			patience = max(wait, lookGrace)
+			limit = max(wait, lookGrace)
 			c.lookSoon()
 		}
-		left := patience - clock.Now().Sub(began)
+		left := limit - clock.Now().Sub(began)
 		if left <= 0 {
 			return err
 		}

@@ -40,8 +40,8 @@ type keySession struct {
 
 // withKeys takes turns with the other callers, so that an older spec's keys are never written over a newer one's.
 func (c *Cluster) withKeys(ctx context.Context, use func(context.Context, *keySession) error) error {
-	c.keysTurn.Lock()
-	defer c.keysTurn.Unlock()
+	c.keysMu.Lock()
+	defer c.keysMu.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, keysTimeout)
 	defer cancel()
 	session := &keySession{Cluster: c}

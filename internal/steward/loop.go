@@ -39,7 +39,7 @@ func (c *Cluster) start() {
 			rest := l.pass(ctx)
 			l.tendKeys(ctx)
 			c.steward.Scheduler.Pause(ctx, leastRest, nil)
-			c.steward.Scheduler.Pause(ctx, rest-leastRest, c.poke)
+			c.steward.Scheduler.Pause(ctx, rest-leastRest, c.trigger)
 		}
 	})
 }
@@ -136,7 +136,7 @@ func (c *Cluster) wakeWaiters() {
 
 func (c *Cluster) lookSoon() {
 	select {
-	case c.poke <- struct{}{}:
+	case c.trigger <- struct{}{}:
 	default:
 	}
 }

@@ -70,7 +70,7 @@ func (c *Cluster) takeSnapshot(ctx context.Context, member string, origin snapsh
 		return info, err
 	}
 	info, err = c.steward.Snapshots.Save(from.Spec, origin, c.steward.Scheduler.Now(), func(w io.Writer) error {
-		return unlessStalled(ctx, w, func(ctx context.Context, w io.Writer) error {
+		return withIdleTimeout(ctx, w, func(ctx context.Context, w io.Writer) error {
 			return transfer(ctx, c, func(ctx context.Context, d driver.Snapshotter) error { return d.Snapshot(ctx, from, w) })
 		})
 	})

@@ -60,7 +60,7 @@ type Steward struct {
 	end  context.CancelFunc
 
 	// relations is held for a decision that spans clusters: declaring, deleting and leasing.
-	relations turn
+	relations scheduledLock
 	// adoptions is held, within a cluster's lock, from asking who owns a running cluster until the answer is published.
 	adoptions sync.Mutex
 	senders   senders
@@ -78,7 +78,7 @@ func Open(ctx context.Context, options Options) (*Steward, error) {
 	if options.Scheduler == nil {
 		options.Scheduler = new(realTime)
 	}
-	s := &Steward{Options: options, relations: newTurn(options.Scheduler), clusters: map[string]*Cluster{}}
+	s := &Steward{Options: options, relations: newScheduledLock(options.Scheduler), clusters: map[string]*Cluster{}}
 	s.World.Owner, s.senders.byName = s.owner, map[string]map[netip.Addr]sender{}
 	byName := map[string][]store.Entry{}
 	for _, entry := range entries {

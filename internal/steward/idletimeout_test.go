@@ -10,19 +10,19 @@ import (
 	"time"
 )
 
-func TestSlowDownloadGoesOnAndStalledOneEnds(t *testing.T) {
+func TestSlowDownloadGoesOnAndIdleOneEnds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var got strings.Builder
-		err := unlessStalled(t.Context(), &got, func(ctx context.Context, w io.Writer) error {
+		err := withIdleTimeout(t.Context(), &got, func(ctx context.Context, w io.Writer) error {
 			for range 3 {
-				if time.Sleep(stallTimeout - time.Second); ctx.Err() == nil {
+				if time.Sleep(idleTimeout - time.Second); ctx.Err() == nil {
 					_, _ = w.Write([]byte("x"))
 				}
 			}
 			<-ctx.Done()
 			return ctx.Err()
 		})
-		if got.String() != "xxx" || !errors.Is(err, errStalled) {
+		if got.String() != "xxx" || !errors.Is(err, errIdle) {
 			t.Errorf("got %q and %v", &got, err)
 		}
 	})
