@@ -63,9 +63,7 @@ var pages = sync.OnceValue(func() map[string]string {
 func TestWalkThrough(t *testing.T) {
 	testenv.Program(t, "curl", "curl")
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	listener.Close()
 	const divider = "=== next block"
 	script, expected := "set -e\n", []string{""}

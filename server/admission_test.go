@@ -19,15 +19,11 @@ import (
 
 func TestBootTokenAloneGivesNothingOfAMembers(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.2:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	defer listener.Close()
 	port := listener.Addr().(*net.TCPAddr).Port
 	outside, err := net.Listen("tcp", fmt.Sprint("127.0.1.2:", port))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	defer outside.Close()
 	var dialled atomic.Bool
 	go func() {

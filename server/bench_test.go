@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/rs/zerolog"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // discard is a ResponseWriter that costs nothing.
@@ -25,13 +27,9 @@ func (d *discard) Write(body []byte) (int, error) { return len(body), nil }
 // benchmarkBoots is for profiles of the handlers alone. `make bench` gives the figures.
 func benchmarkBoots(b *testing.B, instances int) {
 	template, err := os.ReadFile("../internal/dev/bench/template.yaml.tftpl")
-	if err != nil {
-		b.Fatal(err)
-	}
+	testenv.Must(b, err)
 	s, err := Open(b.Context(), Config{DataDir: b.TempDir(), Listen: "127.0.0.1:0", AdminToken: testAdminToken, Log: zerolog.New(io.Discard).Level(zerolog.InfoLevel)})
-	if err != nil {
-		b.Fatal(err)
-	}
+	testenv.Must(b, err)
 	defer s.Close()
 	routes := s.handlers.routes(forBoth)
 	serve := func(method, path, body string) {

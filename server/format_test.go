@@ -51,9 +51,7 @@ func samplePath(format int) string { return fmt.Sprintf("testdata/formats/%d.jso
 func TestEveryFormatOpensWhole(t *testing.T) {
 	etcd := storetest.Start(t, "etcd")
 	client, err := clientv3.New(clientv3.Config{Endpoints: []string{etcd.Endpoint()}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	defer client.Close()
 	if *addSample {
 		writeSample(t, etcd, client)
@@ -76,9 +74,7 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 		} {
 			t.Run(fmt.Sprint(format, "/", form), func(t *testing.T) {
 				h := startHarness(t, withKey, func(c *Config) {
-					if err := put(c); err != nil {
-						t.Fatal(err)
-					}
+					testenv.Must(t, put(c))
 				})
 				h.awaitOK(h.readiness)
 				h.answersAs(kept)
@@ -109,9 +105,7 @@ func readSample(t *testing.T, format int) (kept sample) {
 	if err == nil {
 		err = json.NewDecoder(reader).Decode(&kept)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return kept
 }
 

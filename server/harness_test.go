@@ -20,6 +20,7 @@ import (
 
 	"github.com/muster-boot/muster"
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const (
@@ -101,9 +102,7 @@ func (h *harness) start() {
 
 func (h *harness) must(err error) {
 	h.t.Helper()
-	if err != nil {
-		h.t.Fatal(err)
-	}
+	testenv.Must(h.t, err)
 }
 
 type reply struct {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/auth/pki"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestUnsafeOrContradictoryFlagsAreRefused(t *testing.T) {
@@ -58,9 +59,7 @@ func TestOwnCAIsPinnedAndOutlivesTheStore(t *testing.T) {
 func TestCertificateFilesAreReadAgain(t *testing.T) {
 	dir := t.TempDir()
 	write := func(name, content string) {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte("\ufeff"+content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, os.WriteFile(filepath.Join(dir, name), []byte("\ufeff"+content), 0o600))
 	}
 	ca := pki.DeriveAuthority([]byte("a CA of the operator's"))
 	issue := func(name string) pki.Pair {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestMetrics(t *testing.T) {
@@ -40,16 +42,12 @@ func TestAlertsAndManualNameRealMetrics(t *testing.T) {
 	var source []byte
 	for _, file := range []string{"metrics.go", "clustermetrics.go"} {
 		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		source = append(source, strings.ReplaceAll(string(text), `clusterGauge("`, `"muster_cluster_`)...)
 	}
 	for _, file := range []string{"../deploy/prometheus/alerts.yaml", "../docs/monitoring.md"} {
 		text, err := os.ReadFile(file)
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		for _, name := range regexp.MustCompile(`\bmuster_[a-z_]+`).FindAllString(string(text), -1) {
 			if !strings.Contains(string(source), `"`+name+`"`) {
 				t.Errorf("%s names %s, which is not served", file, name)

@@ -160,15 +160,11 @@ func TestNoLeaderHasAReason(t *testing.T) {
 	server := storetest.Start(t, "etcd")
 	url := server.URL("muster", "ttl=2m")
 	shared, err := store.OpenShared(url)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	defer shared.Close()
 	host, _, _ := strings.Cut(server.Endpoint(), ":")
 	dead, err := shared.Lead(t.Context(), host+":9") // nothing listens there
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	h := startHarness(t, onStore(url))
 	testenv.Eventually(t, time.Minute, func() error {
 		if r := h.boot("11", "/start").is(http.StatusServiceUnavailable); !strings.HasPrefix(r.body, "the replica of muster that leads does not answer") {

@@ -9,19 +9,14 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/muster-boot/muster/internal/dev/testenv"
+)
 
 func TestSecondServerIsTold(t *testing.T) {
 	dir := t.TempDir()
 	first, err := OpenDir(dir)
-	must(t, err)
+	testenv.Must(t, err)
 	defer first.Close()
 	if _, err := OpenDir(dir); err == nil || !strings.Contains(err.Error(), "another muster server is using "+dir) {
 		t.Errorf("got %v", err)
@@ -48,15 +43,15 @@ func TestUnfitFileIsReportedAndLeftAsItIs(t *testing.T) {
 			dir := t.TempDir()
 			path := filepath.Join(dir, boltFile)
 			s, err := OpenDir(dir)
-			must(t, err)
+			testenv.Must(t, err)
 			_, err = s.Commit(t.Context(), []Write{{Key: "a", Value: make([]byte, 10*page)}})
-			must(t, err)
-			must(t, s.Close())
+			testenv.Must(t, err)
+			testenv.Must(t, s.Close())
 			data, err := os.ReadFile(path)
-			must(t, err)
-			must(t, c.spoil(path, data))
+			testenv.Must(t, err)
+			testenv.Must(t, c.spoil(path, data))
 			spoiled, err := os.ReadFile(path)
-			must(t, err)
+			testenv.Must(t, err)
 
 			if _, err := OpenDir(dir); err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
@@ -73,19 +68,19 @@ func TestFlippedByte(t *testing.T) {
 	t.Parallel()
 	dir, page := t.TempDir(), os.Getpagesize()
 	s, err := OpenDir(dir)
-	must(t, err)
+	testenv.Must(t, err)
 	for round := range 2 {
 		var writes []Write
 		for i := range 8 {
 			writes = append(writes, Write{Key: fmt.Sprint("seat/", i, round), Value: bytes.Repeat([]byte{'a'}, page/10)})
 		}
 		_, err = s.Commit(t.Context(), writes)
-		must(t, err)
+		testenv.Must(t, err)
 	}
 	want, err := s.List(t.Context(), "")
-	must(t, errors.Join(err, s.Close()))
+	testenv.Must(t, errors.Join(err, s.Close()))
 	data, err := os.ReadFile(filepath.Join(dir, boltFile))
-	must(t, err)
+	testenv.Must(t, err)
 
 	refused := 0
 	for at := range len(bytes.TrimRight(data, "\x00")) {
@@ -94,7 +89,7 @@ func TestFlippedByte(t *testing.T) {
 		}
 		spoiled, path := bytes.Clone(data), filepath.Join(dir, boltFile)
 		spoiled[at] ^= 1 << (at % 7)
-		must(t, errors.Join(os.Remove(path), os.WriteFile(path, spoiled, 0o600)))
+		testenv.Must(t, errors.Join(os.Remove(path), os.WriteFile(path, spoiled, 0o600)))
 		s, err := OpenDir(dir)
 		if err != nil {
 			if after, _ := os.ReadFile(path); !errors.Is(err, ErrUnfit) || !bytes.Equal(after, spoiled) {
@@ -105,7 +100,7 @@ func TestFlippedByte(t *testing.T) {
 		}
 		// Only a byte that nothing reads may pass.
 		got, err := s.List(t.Context(), "")
-		if must(t, errors.Join(err, s.Close())); !reflect.DeepEqual(got, want) {
+		if testenv.Must(t, errors.Join(err, s.Close())); !reflect.DeepEqual(got, want) {
 			t.Fatalf("byte %d changed the records, and the store was opened", at)
 		}
 	}

@@ -42,15 +42,15 @@ func TestSharing(t *testing.T) {
 func lead(t *testing.T, shared *store.Shared, address string) *store.Term {
 	t.Helper()
 	term, err := shared.Lead(t.Context(), address)
-	must(t, err)
-	t.Cleanup(func() { must(t, term.Close()) })
+	testenv.Must(t, err)
+	t.Cleanup(func() { testenv.Must(t, term.Close()) })
 	return term
 }
 
 func read(t *testing.T, shared *store.Shared) *store.Store {
 	t.Helper()
 	s, err := shared.Read(t.Context())
-	must(t, err)
+	testenv.Must(t, err)
 	return s
 }
 
@@ -70,10 +70,10 @@ func oneLeads(t *testing.T, connect connect) {
 		t.Fatal("two lead at once")
 	}
 	leads("first")
-	must(t, first.Confirm(t.Context()))
+	testenv.Must(t, first.Confirm(t.Context()))
 
 	// An operator who deletes the lock deposes the leader, which notices.
-	must(t, first.WriteRaw("leader", nil))
+	testenv.Must(t, first.WriteRaw("leader", nil))
 	lead(t, other, "second")
 	leads("second")
 	testenv.Eventually(t, time.Minute, func() error {
@@ -94,17 +94,17 @@ func deposedIsFenced(t *testing.T, connect connect) {
 		"drop": func(old *store.Term) error { return old.WriteRaw("journal/", nil) },
 	} {
 		old, depose, err := connect().LeadFaulty(t.Context(), 1000)
-		must(t, err)
+		testenv.Must(t, err)
 		depose()
 		next := lead(t, connect(), "next")
 		version := commit(t, next.Store, set("a", []byte("fresh"), 0))
 		if err := try(old); err == nil || !strings.Contains(err.Error(), "no longer leads") {
 			t.Errorf("the deposed leader's %s gave %v", name, err)
 		}
-		must(t, old.Close())
+		testenv.Must(t, old.Close())
 		holds(t, read(t, connect()), "", entry("a", []byte("fresh"), version))
 		commit(t, next.Store, set("a", nil, version))
-		must(t, next.Close())
+		testenv.Must(t, next.Close())
 	}
 }
 
@@ -114,11 +114,11 @@ func cutAtAnyWrite(t *testing.T, connect connect) {
 	for writes := range int64(8) {
 		before := lead(t, shared, "before")
 		version := commit(t, before.Store, set("a", make([]byte, 700<<10), 0), set("b", make([]byte, 700<<10), 0))
-		must(t, before.Close())
+		testenv.Must(t, before.Close())
 		a, b := entry("a", make([]byte, 700<<10), version), entry("b", make([]byte, 700<<10), version)
 
 		term, _, err := shared.LeadFaulty(t.Context(), writes)
-		must(t, err)
+		testenv.Must(t, err)
 		var value []byte
 		for err == nil {
 			value = noise(130 << 10)
@@ -129,7 +129,7 @@ func cutAtAnyWrite(t *testing.T, connect connect) {
 		if _, err := term.List(t.Context(), ""); err == nil {
 			t.Error("a term goes on after a write of unknown outcome")
 		}
-		must(t, term.Close())
+		testenv.Must(t, term.Close())
 
 		after := lead(t, shared, "after")
 		if got, _ := after.List(t.Context(), "a"); len(got) == 1 && got[0].Version > a.Version {
@@ -138,10 +138,10 @@ func cutAtAnyWrite(t *testing.T, connect connect) {
 		}
 		holds(t, after.Store, "", a, b)
 		a = entry("a", []byte("next"), commit(t, after.Store, set("a", []byte("next"), a.Version)))
-		must(t, after.Close())
+		testenv.Must(t, after.Close())
 		last := lead(t, shared, "last")
 		holds(t, last.Store, "", a, b)
-		must(t, errors.Join(last.WriteRaw("journal/", nil), last.Close()))
+		testenv.Must(t, errors.Join(last.WriteRaw("journal/", nil), last.Close()))
 	}
 }
 
@@ -180,12 +180,12 @@ func damagedJournal(t *testing.T, connect connect) {
 		for _, key := range []string{"a", "b", "c"} {
 			commit(t, term.Store, set(key, []byte("x"), 0))
 		}
-		must(t, term.WriteRaw(harm.Key, harm.Value))
+		testenv.Must(t, term.WriteRaw(harm.Key, harm.Value))
 		if _, err := shared.Read(t.Context()); !errors.Is(err, store.ErrUnfit) || !strings.Contains(err.Error(), "is damaged") {
 			t.Errorf("%s: got %v", name, err)
 		}
-		must(t, term.WriteRaw("journal/", nil))
-		must(t, term.Close())
+		testenv.Must(t, term.WriteRaw("journal/", nil))
+		testenv.Must(t, term.Close())
 	}
 }
 
@@ -209,7 +209,7 @@ func TestCredentials(t *testing.T) {
 			}
 			try := func(url string) (err error) {
 				shared, err := store.OpenShared(url)
-				must(t, err)
+				testenv.Must(t, err)
 				defer shared.Close()
 				_, _ = shared.Leader(t.Context()) // Consul moves on to the next endpoint after a failure
 				term, err := shared.Lead(t.Context(), "here")
@@ -221,7 +221,7 @@ func TestCredentials(t *testing.T) {
 				}
 				return err
 			}
-			must(t, try(withSecret(server.Secret)))
+			testenv.Must(t, try(withSecret(server.Secret)))
 			refused := map[string]string{"a wrong secret": withSecret("wrong-secret"), "another prefix": server.URL("other")}
 			if kind == "consul" {
 				refused["only CONSUL_HTTP_TOKEN"] = withSecret("")

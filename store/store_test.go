@@ -13,14 +13,8 @@ import (
 
 	"github.com/muster-boot/muster/internal/dev/storetest"
 	"github.com/muster-boot/muster/store"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // place is where one store lives. Only one opening of it may be in use at a time.
 type place struct {
@@ -31,14 +25,14 @@ type place struct {
 func (p place) use(t *testing.T) *store.Store {
 	t.Helper()
 	s, err := p.open()
-	must(t, err)
-	t.Cleanup(func() { must(t, s.Close()) })
+	testenv.Must(t, err)
+	t.Cleanup(func() { testenv.Must(t, s.Close()) })
 	return s
 }
 
 func (p place) reopen(t *testing.T, s *store.Store) *store.Store {
 	t.Helper()
-	must(t, s.Close())
+	testenv.Must(t, s.Close())
 	return p.use(t)
 }
 
@@ -46,8 +40,8 @@ func (p place) reopen(t *testing.T, s *store.Store) *store.Store {
 func replica(t *testing.T, server *storetest.Server, prefix string) *store.Shared {
 	t.Helper()
 	shared, err := store.OpenShared(server.URL("muster/"+prefix, "ttl=2m"))
-	must(t, err)
-	t.Cleanup(func() { must(t, shared.Close()) })
+	testenv.Must(t, err)
+	t.Cleanup(func() { testenv.Must(t, shared.Close()) })
 	return shared
 }
 
@@ -63,7 +57,7 @@ func sharedPlace(t *testing.T, server *storetest.Server) place {
 		},
 		setFormat: func(format string) error {
 			term, err := shared.Lead(t.Context(), "here")
-			must(t, err)
+			testenv.Must(t, err)
 			return errors.Join(term.WriteRaw("journal/head", []byte(format+" whatever follows")), term.Close())
 		},
 	}
@@ -100,14 +94,14 @@ func TestContract(t *testing.T) {
 func commit(t *testing.T, s *store.Store, writes ...store.Write) uint64 {
 	t.Helper()
 	version, err := s.Commit(t.Context(), writes)
-	must(t, err)
+	testenv.Must(t, err)
 	return version
 }
 
 func holds(t *testing.T, s *store.Store, prefix string, want ...store.Entry) {
 	t.Helper()
 	got, err := s.List(t.Context(), prefix)
-	must(t, err)
+	testenv.Must(t, err)
 	if !slices.EqualFunc(got, want, func(a, b store.Entry) bool {
 		return a.Key == b.Key && a.Version == b.Version && bytes.Equal(a.Value, b.Value)
 	}) {
@@ -197,8 +191,8 @@ func oneWriterWins(t *testing.T, p place) {
 }
 
 func newerFormat(t *testing.T, p place) {
-	must(t, p.use(t).Close())
-	must(t, p.setFormat("999"))
+	testenv.Must(t, p.use(t).Close())
+	testenv.Must(t, p.setFormat("999"))
 	if _, err := p.open(); !errors.Is(err, store.ErrUnfit) || !strings.Contains(err.Error(), "has format 999") {
 		t.Errorf("got %v", err)
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestCookieHidesTheTokenAndEnds(t *testing.T) {
@@ -17,7 +19,7 @@ func TestCookieHidesTheTokenAndEnds(t *testing.T) {
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	d.signIn(w, r)
 	cookie, err := http.ParseSetCookie(w.Header().Get("Set-Cookie"))
-	must(t, err)
+	testenv.Must(t, err)
 	if data, err := base64.RawURLEncoding.DecodeString(cookie.Value); err != nil || strings.Contains(string(data), adminToken) || !cookie.Secure {
 		t.Errorf("the cookie is %s, which reads %q (%v)", cookie, data, err)
 	}

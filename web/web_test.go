@@ -17,6 +17,7 @@ import (
 
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/server"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const (
@@ -40,14 +41,14 @@ func serve(t *testing.T, store string) (s site, stop func()) {
 		Store: store, URL: "http://127.0.0.1:7480",
 	}
 	service, err := server.Open(t.Context(), config)
-	must(t, err)
+	testenv.Must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	served := make(chan error, 1)
 	go func() { served <- service.Serve(ctx) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
-		must(t, <-served)
-		must(t, service.Close())
+		testenv.Must(t, <-served)
+		testenv.Must(t, service.Close())
 	})
 	t.Cleanup(stop)
 	boot, operators := service.Addresses()
@@ -62,13 +63,6 @@ func startSite(t *testing.T) site {
 	return s
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 type reply struct {
 	t      *testing.T
 	status int
@@ -81,21 +75,13 @@ func (r reply) is(status int, texts ...string) reply {
 	if r.status != status {
 		r.t.Errorf("got %d, want %d: %s", r.status, status, r.body)
 	}
-	for _, text := range texts {
-		if !strings.Contains(r.body, text) {
-			r.t.Errorf("%q is not in: %s", text, r.body)
-		}
-	}
+	testenv.Contains(r.t, r.body, texts...)
 	return r
 }
 
 func (r reply) lacks(texts ...string) {
 	r.t.Helper()
-	for _, text := range texts {
-		if strings.Contains(r.body, text) {
-			r.t.Errorf("%q is in: %s", text, r.body)
-		}
-	}
+	testenv.Lacks(r.t, r.body, texts...)
 }
 
 var hiddenField = regexp.MustCompile(`type="hidden" name="(\w+)" value="([^"]*)"`)
@@ -112,7 +98,7 @@ func (s site) send(line, body string, headers ...string) reply {
 	s.t.Helper()
 	method, path, _ := strings.Cut(line, " ")
 	request, err := http.NewRequest(method, s.url+path, strings.NewReader(body))
-	must(s.t, err)
+	testenv.Must(s.t, err)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	for _, header := range headers {
 		name, value, _ := strings.Cut(header, ": ")
@@ -122,10 +108,10 @@ func (s site) send(line, body string, headers ...string) reply {
 		request.AddCookie(s.cookie)
 	}
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	must(s.t, err)
+	testenv.Must(s.t, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	must(s.t, err)
+	testenv.Must(s.t, err)
 	return reply{s.t, response.StatusCode, response.Header, string(text)}
 }
 
@@ -154,14 +140,14 @@ func (s site) seat(host string) {
 func (s site) token(request string) string {
 	s.t.Helper()
 	var token api.Token
-	must(s.t, json.Unmarshal([]byte(s.api("POST /v1/tokens", request).body), &token))
+	testenv.Must(s.t, json.Unmarshal([]byte(s.api("POST /v1/tokens", request).body), &token))
 	return token.Token
 }
 
 func (s site) signIn(token string, headers ...string) site {
 	s.t.Helper()
 	cookie, err := http.ParseSetCookie(s.send("POST /ui/sign-in", "token="+token, headers...).is(http.StatusSeeOther).header.Get("Set-Cookie"))
-	must(s.t, err)
+	testenv.Must(s.t, err)
 	s.cookie = cookie
 	return s
 }
@@ -260,7 +246,7 @@ func TestTenThousand(t *testing.T) {
 		fleet.Members = append(fleet.Members, api.ClusterMember{Name: fmt.Sprint("fleet-", i), Index: i, Healthy: i != 7777, Zone: fmt.Sprint("zone-", i%2)})
 	}
 	status, err := json.Marshal(fleet)
-	must(t, err)
+	testenv.Must(t, err)
 	pages := httptest.NewServer(New(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/v1/clusters/fleet" {
 			_, _ = w.Write(status)

@@ -52,9 +52,9 @@ func TestChaos(t *testing.T) {
 	service := rig.NewService(t)
 	service.MoveTo(netip.MustParseAddr("10.0.0.0"))
 	// Left alone, a bridge takes the MAC address of one of its ports, and changes it when that host goes.
-	must(t, run("ip link add bridge0 address 02:00:00:00:00:01 up type bridge"))
-	must(t, run("ip address add %s/24 dev bridge0", service.Address(1)))
-	t.Cleanup(func() { must(t, run("ip link delete bridge0")) })
+	testenv.Must(t, run("ip link add bridge0 address 02:00:00:00:00:01 up type bridge"))
+	testenv.Must(t, run("ip address add %s/24 dev bridge0", service.Address(1)))
+	t.Cleanup(func() { testenv.Must(t, run("ip link delete bridge0")) })
 	service.Start()
 	c := &chaos{Cluster: service.NewCluster("prod", "3.7", "size: 3\nreplace_after: 1s"), t: t, dice: rand.New(rand.NewPCG(chosen, 0))}
 	for number := range 3 {

@@ -22,20 +22,20 @@ func TestFullDisk(t *testing.T) {
 	isolate(t)
 	const size = 2 << 20
 	s := rig.NewService(t)
-	must(t, os.Mkdir(s.DataDir, 0o700))
-	must(t, unix.Mount("tmpfs", s.DataDir, "tmpfs", 0, fmt.Sprint("size=", size)))
-	t.Cleanup(func() { must(t, unix.Unmount(s.DataDir, unix.MNT_DETACH)) })
+	testenv.Must(t, os.Mkdir(s.DataDir, 0o700))
+	testenv.Must(t, unix.Mount("tmpfs", s.DataDir, "tmpfs", 0, fmt.Sprint("size=", size)))
+	t.Cleanup(func() { testenv.Must(t, unix.Unmount(s.DataDir, unix.MNT_DETACH)) })
 	s.Start()
 	bootURL := s.Apply("name: fleet\nkind: group\nsize: 250\n")
 	ask := func(host int) (int, string) {
 		status, body, err := (&machine.Machine{ID: fmt.Sprint("i-", host), Address: s.Address(host), BootURL: bootURL}).Ask(t.Context(), "cloud-config", 0)
-		must(t, err)
+		testenv.Must(t, err)
 		return status, body
 	}
 	awaitReadiness := func(want int) {
 		testenv.Eventually(t, rig.Deadline, func() error {
 			response, err := http.Get(s.URL + "/readyz")
-			must(t, err)
+			testenv.Must(t, err)
 			if response.Body.Close(); response.StatusCode != want {
 				return fmt.Errorf("/readyz says %s", response.Status)
 			}
@@ -62,7 +62,7 @@ func TestFullDisk(t *testing.T) {
 
 	refused := fill(2)
 	awaitReadiness(http.StatusServiceUnavailable)
-	must(t, os.Remove(ballast))
+	testenv.Must(t, os.Remove(ballast))
 	awaitReadiness(http.StatusOK)
 	if status, body := ask(refused); status != http.StatusOK {
 		t.Fatalf("with room again, the instance got %d: %s", status, body)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // The process ID names the network namespace of the main thread, so no test may borrow that thread.
@@ -50,7 +51,7 @@ func elsewhere(move, task func() error) error {
 func bootHost(t *testing.T, c *rig.Cluster, number int) *host {
 	t.Helper()
 	h := &host{Machine: c.Machine(number), t: t, number: number}
-	must(t, elsewhere(func() error { return unix.Unshare(unix.CLONE_NEWNET) }, func() (err error) {
+	testenv.Must(t, elsewhere(func() error { return unix.Unshare(unix.CLONE_NEWNET) }, func() (err error) {
 		h.network, err = os.Open("/proc/thread-self/ns/net")
 		return err
 	}))
@@ -64,14 +65,14 @@ func bootHost(t *testing.T, c *rig.Cluster, number int) *host {
 	h.run("ip address add %s/24 dev eth0", h.Address)
 	h.run("ip link set eth0 up")
 	h.run("ip link set lo up")
-	must(t, run("ip link set cable%d master bridge0 up", number))
+	testenv.Must(t, run("ip link set cable%d master bridge0 up", number))
 	h.Boot()
 	return h
 }
 
 func (h *host) run(format string, args ...any) {
 	h.t.Helper()
-	must(h.t, h.Inside(func() error { return run(format, args...) }))
+	testenv.Must(h.t, h.Inside(func() error { return run(format, args...) }))
 }
 
 // cutOff drops every packet both ways, so that nobody is told.
@@ -85,18 +86,18 @@ func (h *host) reconnect() { h.run("nft delete table inet cut") }
 // freeze stops the daemon and the check-ins. The kernel still accepts connections.
 func (h *host) freeze() {
 	h.frozen.Store(true)
-	must(h.t, h.Signal(unix.SIGSTOP))
+	testenv.Must(h.t, h.Signal(unix.SIGSTOP))
 }
 
 func (h *host) thaw() {
-	must(h.t, h.Signal(unix.SIGCONT))
+	testenv.Must(h.t, h.Signal(unix.SIGCONT))
 	h.frozen.Store(false)
 }
 
 func (h *host) destroy() {
 	h.t.Helper()
 	h.PowerOff()
-	must(h.t, run("ip link delete cable%d", h.number))
-	must(h.t, h.network.Close())
-	must(h.t, os.RemoveAll(h.DataDir()))
+	testenv.Must(h.t, run("ip link delete cable%d", h.number))
+	testenv.Must(h.t, h.network.Close())
+	testenv.Must(h.t, os.RemoveAll(h.DataDir()))
 }

@@ -20,7 +20,7 @@ func isolate(t *testing.T) {
 	t.Helper()
 	rig.NeedIsolation(t)
 	testenv.Program(t, "ip", "iproute2")
-	must(t, run("ip link set lo up"))
+	testenv.Must(t, run("ip link set lo up"))
 }
 
 func run(format string, args ...any) error {
@@ -29,11 +29,4 @@ func run(format string, args ...any) error {
 		return fmt.Errorf("%s: %w\n%s", strings.Join(words, " "), err, output)
 	}
 	return nil
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

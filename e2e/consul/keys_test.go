@@ -10,6 +10,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/spec"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
@@ -34,7 +35,7 @@ func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
 	for n := range 600 {
 		if n < 500 {
 			_, err := client.KV().Put(&consulapi.KVPair{Key: key(n), Value: []byte("old"), Flags: uint64(n)}, nil)
-			must(t, err)
+			testenv.Must(t, err)
 		}
 		if n < 200 {
 			values += fmt.Sprintf("k%03d: old, ", n)
@@ -43,9 +44,9 @@ func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
 		}
 	}
 	_, err := client.KV().Put(&consulapi.KVPair{Key: "config/app2/x", Value: []byte("a neighbour's")}, nil)
-	must(t, err)
+	testenv.Must(t, err)
 	before, index, err := list("config/app", 0)
-	must(t, err)
+	testenv.Must(t, err)
 
 	fields := func(options string) string {
 		return fmt.Sprintf("%ssize: 1\nkeys: [{prefix: config/app, values: {%s}, %s}]", plain, values, options)
@@ -73,26 +74,26 @@ func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
 	c.Declare(fields("prune: true, adopt: true"))
 	c.Run("wait", "prod", "--timeout", "2m")
 	after, _, err := list("config/app", 0)
-	must(t, err)
+	testenv.Must(t, err)
 	if len(after) != 451 {
 		t.Fatalf("%d keys are left", len(after))
 	}
-	must(t, <-watched)
-	equal(t, "the neighbour's index", after["config/app2/x"].ModifyIndex, before["config/app2/x"].ModifyIndex)
+	testenv.Must(t, <-watched)
+	testenv.Equal(t, "the neighbour's index", after["config/app2/x"].ModifyIndex, before["config/app2/x"].ModifyIndex)
 	for n := range 350 {
-		equal(t, "the flags of "+key(n), after[key(n)].Flags, uint64(n))
-		equal(t, key(n)+" was written", after[key(n)].ModifyIndex != before[key(n)].ModifyIndex, n >= 200)
+		testenv.Equal(t, "the flags of "+key(n), after[key(n)].Flags, uint64(n))
+		testenv.Equal(t, key(n)+" was written", after[key(n)].ModifyIndex != before[key(n)].ModifyIndex, n >= 200)
 	}
-	equal(t, "the drift", c.Run("keys", "diff", "prod"), "The keys are as declared.\n")
+	testenv.Equal(t, "the drift", c.Run("keys", "diff", "prod"), "The keys are as declared.\n")
 
 	_, err = client.KV().Delete(key(0), nil)
-	must(t, err)
-	equal(t, "what sync mends", c.Run("keys", "sync", "prod"), "+ \"config/app/k000\" = \"old\"\n")
-	equal(t, "import has the neighbour's value", strings.Contains(c.Run("keys", "import", "prod", "config/app2"), "a neighbour's"), true)
+	testenv.Must(t, err)
+	testenv.Equal(t, "what sync mends", c.Run("keys", "sync", "prod"), "+ \"config/app/k000\" = \"old\"\n")
+	testenv.Equal(t, "import has the neighbour's value", strings.Contains(c.Run("keys", "import", "prod", "config/app2"), "a neighbour's"), true)
 
 	s, err := spec.Parse(c.Status("prod").Spec)
-	must(t, err)
+	testenv.Must(t, err)
 	store, err := kind.Of(s.Kind).OpenKeys(t.Context(), s, member.Address)
-	must(t, err)
+	testenv.Must(t, err)
 	rig.CheckCompareAndSwap(t, store)
 }

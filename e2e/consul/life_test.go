@@ -19,20 +19,20 @@ func TestFoundGrowAndReplaceEach(t *testing.T) {
 	members := c.Found(11, 12, 13)
 	heard(t, "new", members...)
 	autopilot, err := c.Client(members[0].Seen().ClientURL).Operator().AutopilotGetConfiguration(nil)
-	must(t, err)
-	equal(t, "cleanup_dead_servers", autopilot.CleanupDeadServers, false)
+	testenv.Must(t, err)
+	testenv.Equal(t, "cleanup_dead_servers", autopilot.CleanupDeadServers, false)
 
 	c.Declare(plain + "size: 5")
 	members = append(members, c.Boot(14, 15)...)
 	c.Verify(members...)
-	equal(t, "the changes", strings.NewReplacer("-3", "", "-4", "").Replace(fmt.Sprint(c.Changes())), "[added prod promoted prod added prod promoted prod]")
+	testenv.Equal(t, "the changes", strings.NewReplacer("-3", "", "-4", "").Replace(fmt.Sprint(c.Changes())), "[added prod promoted prod added prod promoted prod]")
 
 	c.Declare(plain + "size: 5\nreplace_after: 3s")
 	for i, old := range members {
 		old.PowerOff()
 		members[i] = c.Boot(21 + i)[0]
 		c.Verify(members...)
-		equal(t, "the seat of "+members[i].ID, members[i].Seen().Name, old.Seen().Name)
+		testenv.Equal(t, "the seat of "+members[i].ID, members[i].Seen().Name, old.Seen().Name)
 	}
 	heard(t, "existing", members...)
 
@@ -64,7 +64,7 @@ func TestNewcomersElectNobodyWhileTheOldServersAreStopped(t *testing.T) {
 	}
 	for _, m := range newcomers {
 		m.PowerOff()
-		equal(t, "the starts of "+m.ID, m.Seen().Starts, 0)
+		testenv.Equal(t, "the starts of "+m.ID, m.Seen().Starts, 0)
 	}
 
 	c.Declare(plain + "size: 3\nreplace_after: 1h")
@@ -73,10 +73,10 @@ func TestNewcomersElectNobodyWhileTheOldServersAreStopped(t *testing.T) {
 	}
 	after := c.Verify(old...)
 	for _, m := range old {
-		equal(t, "the ID of "+m.ID, after[m.ID].ID, before[m.ID].ID)
+		testenv.Equal(t, "the ID of "+m.ID, after[m.ID].ID, before[m.ID].ID)
 		config, err := os.ReadFile(filepath.Join(m.Dir, "consul.json"))
-		must(t, err)
-		equal(t, m.ID+" restarted with bootstrap_expect", strings.Contains(string(config), "bootstrap"), false)
+		testenv.Must(t, err)
+		testenv.Equal(t, m.ID+" restarted with bootstrap_expect", strings.Contains(string(config), "bootstrap"), false)
 	}
 	heard(t, "new", old...)
 	for _, m := range newcomers {
@@ -93,12 +93,12 @@ func TestSameAddressAndWipedFolder(t *testing.T) {
 	members[0].PowerOff()
 	members[0] = c.Boot(11)[0]
 	c.Await(func(api.Cluster) error { return changed(c, 3) })
-	must(t, members[1].Wipe())
+	testenv.Must(t, members[1].Wipe())
 	c.Await(func(api.Cluster) error { return changed(c, 6) })
 	after := c.Verify(members...)
 	for _, m := range members[:2] {
-		equal(t, m.ID+" has its predecessor's ID", after[m.ID].ID == before[m.ID].ID, false)
-		equal(t, m.ID+" has its predecessor's node name", after[m.ID].Node == before[m.ID].Node, false)
+		testenv.Equal(t, m.ID+" has its predecessor's ID", after[m.ID].ID == before[m.ID].ID, false)
+		testenv.Equal(t, m.ID+" has its predecessor's node name", after[m.ID].Node == before[m.ID].Node, false)
 	}
 	heard(t, "existing", members[0])
 	heard(t, "new existing", members[1])
@@ -139,7 +139,7 @@ func TestRetireTheLeaderAndRemoveAMemberThatComesBack(t *testing.T) {
 
 	members[0].PowerOff()
 	_, err := c.Try("", "retire", "prod", members[1].ID)
-	equal(t, fmt.Sprintf("a retirement that would cost quorum is refused (%v)", err), err != nil && strings.Contains(err.Error(), "quorum"), true)
+	testenv.Equal(t, fmt.Sprintf("a retirement that would cost quorum is refused (%v)", err), err != nil && strings.Contains(err.Error(), "quorum"), true)
 }
 
 func awaitEnded(t *testing.T, m *machine.Machine) {
@@ -157,7 +157,7 @@ func TestLeaseAndRoll(t *testing.T) {
 	members := c.Found(11, 12, 13)
 	c.Run("lease", "prod", members[0].ID, "--reason", "reboot")
 	_, err := c.Try("", "lease", "prod", members[1].ID, "--reason", "reboot", "--timeout", "0s")
-	equal(t, fmt.Sprintf("a second lease is refused (%v)", err), err != nil && strings.Contains(err.Error(), "has a reboot lease"), true)
+	testenv.Equal(t, fmt.Sprintf("a second lease is refused (%v)", err), err != nil && strings.Contains(err.Error(), "has a reboot lease"), true)
 	members[0].PowerOff()
 	members[0].Boot()
 	c.Verify(members...)
@@ -183,7 +183,7 @@ func TestLeaseAndRoll(t *testing.T) {
 		awaitEnded(t, members[at])
 		members = without(members, members[at])
 	}
-	must(t, <-rolled)
+	testenv.Must(t, <-rolled)
 	c.Verify(successors...)
-	equal(t, "the leases left", len(c.Status("prod").Leases), 0)
+	testenv.Equal(t, "the leases left", len(c.Status("prod").Leases), 0)
 }

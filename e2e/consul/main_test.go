@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestMain(m *testing.M) { rig.MainAtOnce(m, 8) }
@@ -36,20 +37,6 @@ func leader(c *rig.Consul, voters machines) *machine.Machine {
 func heard(t *testing.T, states string, all ...*machine.Machine) {
 	t.Helper()
 	for _, m := range all {
-		equal(t, "what "+m.ID+" heard", strings.Join(m.Seen().States, " "), states)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+		testenv.Equal(t, "what "+m.ID+" heard", strings.Join(m.Seen().States, " "), states)
 	}
 }

@@ -55,16 +55,16 @@ func TestManagedTLSWithACLsAndAClientAgent(t *testing.T) {
 	members := c.Boot(11, 12, 13)
 	c.Run("wait", "prod")
 	var settings map[string]string
-	must(t, json.Unmarshal([]byte(c.Run("credentials", "prod", "--dir", t.TempDir(), "-o", "json")), &settings))
+	testenv.Must(t, json.Unmarshal([]byte(c.Run("credentials", "prod", "--dir", t.TempDir(), "-o", "json")), &settings))
 	config, err := consulapi.SetupTLSConfig(&consulapi.TLSConfig{CAFile: settings["CONSUL_CACERT"], CertFile: settings["CONSUL_CLIENT_CERT"], KeyFile: settings["CONSUL_CLIENT_KEY"]})
-	must(t, err)
+	testenv.Must(t, err)
 
 	c.TLS = &tls.Config{RootCAs: config.RootCAs}
 	_, err = c.Client(settings["CONSUL_HTTP_ADDR"]).Status().Leader()
-	equal(t, "a call with no certificate fails", err != nil, true)
+	testenv.Equal(t, "a call with no certificate fails", err != nil, true)
 	c.TLS = config
 	_, err = c.Client(settings["CONSUL_HTTP_ADDR"]).KV().Put(&consulapi.KVPair{Key: "anonymous"}, nil)
-	equal(t, fmt.Sprintf("a write with no token is refused (%v)", err), err != nil && strings.Contains(err.Error(), "403"), true)
+	testenv.Equal(t, fmt.Sprintf("a write with no token is refused (%v)", err), err != nil && strings.Contains(err.Error(), "403"), true)
 	c.ACLToken = aclToken
 	c.Verify(members...)
 
@@ -74,20 +74,20 @@ func TestManagedTLSWithACLsAndAClientAgent(t *testing.T) {
 		cli.Env = append(cli.Env, name+"="+value)
 	}
 	output, _ := cli.CombinedOutput()
-	equal(t, "what Consul's own CLI reads", string(output), "written/000\n")
+	testenv.Equal(t, "what Consul's own CLI reads", string(output), "written/000\n")
 
 	var examined api.Examination
-	must(t, json.Unmarshal([]byte(c.Run("doctor", "prod", "-o", "json")), &examined))
+	testenv.Must(t, json.Unmarshal([]byte(c.Run("doctor", "prod", "-o", "json")), &examined))
 	for _, finding := range examined.Findings {
 		// The certificates of this test are short, and its service has no public URL.
 		if finding.Check != "tls" && finding.Check != "url" {
-			equal(t, finding.Detail, finding.Verdict, api.VerdictOk)
+			testenv.Equal(t, finding.Detail, finding.Verdict, api.VerdictOk)
 		}
 	}
 
 	gossipKey := joinClient(t, c)
 	for _, shown := range []string{c.Run("status", "prod", "-o", "json"), c.Run("render", "prod", "--member", "0"), c.Run("render", "web", "--member", "0")} {
-		equal(t, "a secret is shown", strings.Contains(shown, gossipKey) || strings.Contains(shown, aclToken), false)
+		testenv.Equal(t, "a secret is shown", strings.Contains(shown, gossipKey) || strings.Contains(shown, aclToken), false)
 	}
 
 	// A renewed certificate is served with no restart.
@@ -98,7 +98,7 @@ func TestManagedTLSWithACLsAndAClientAgent(t *testing.T) {
 		}
 		return nil
 	})
-	equal(t, "the starts of "+members[0].ID, members[0].Seen().Starts, 1)
+	testenv.Equal(t, "the starts of "+members[0].ID, members[0].Seen().Starts, 1)
 
 	c.Declare(strings.Replace(secure, "5c0a", "0000", 1))
 	c.Await(func(status api.Cluster) error {
@@ -115,7 +115,7 @@ func TestManagedTLSWithACLsAndAClientAgent(t *testing.T) {
 func servedUntil(t *testing.T, c *rig.Consul, m *machine.Machine) time.Time {
 	t.Helper()
 	connection, err := tls.Dial("tcp", strings.TrimPrefix(m.Seen().ClientURL, "https://"), c.TLS)
-	must(t, err)
+	testenv.Must(t, err)
 	defer connection.Close()
 	return connection.ConnectionState().PeerCertificates[0].NotAfter
 }
@@ -133,19 +133,19 @@ func joinClient(t *testing.T, c *rig.Consul) string {
 		return err
 	})
 	files, err := machine.Files(config)
-	must(t, err)
+	testenv.Must(t, err)
 	for _, name := range []string{"/ca.pem", "/agent.json"} {
-		must(t, os.WriteFile(m.Dir+name, []byte(files[name]), 0o600))
+		testenv.Must(t, os.WriteFile(m.Dir+name, []byte(files[name]), 0o600))
 	}
 	log, err := os.Create(m.Dir + "/log")
-	must(t, err)
+	testenv.Must(t, err)
 	defer log.Close()
 	agent := exec.CommandContext(t.Context(), testenv.Consul(t), "agent", "-config-file=agent.json", "-data-dir=data", "-hcl", `disable_update_check = true
 		ports {http = 18500, dns = -1, serf_lan = 18301, server = 18300}
 		acl {enabled = true, tokens {agent = "`+aclToken+`"}}`)
 	agent.Dir, agent.Env, agent.Stdout, agent.Stderr = m.Dir, []string{}, log, log
 	machine.DieWithParent(agent)
-	must(t, agent.Start())
+	testenv.Must(t, agent.Start())
 	t.Cleanup(func() {
 		_ = agent.Wait() // it reports the kill
 		if text, _ := os.ReadFile(log.Name()); t.Failed() {
@@ -155,7 +155,7 @@ func joinClient(t *testing.T, c *rig.Consul) string {
 	testenv.Eventually(t, rig.Deadline, func() error { return c.Holds(t.Context(), "http://"+m.Address.String()+":18500") })
 
 	var given struct{ Encrypt string }
-	must(t, json.Unmarshal([]byte(files["/agent.json"]), &given))
+	testenv.Must(t, json.Unmarshal([]byte(files["/agent.json"]), &given))
 	return given.Encrypt
 }
 
@@ -163,26 +163,26 @@ func TestProvidedTLS(t *testing.T) {
 	t.Parallel()
 	root := pki.NewAuthority("the user's", time.Now())
 	authority, err := pki.ParseAuthority(root)
-	must(t, err)
+	testenv.Must(t, err)
 	// Like those of `consul tls cert create`, the servers' certificate names no address.
 	server, _, err := authority.Issue(pki.Subject{CommonName: "server", Names: []string{"server.dc1.consul"}}, time.Now(), time.Hour)
-	must(t, err)
+	testenv.Must(t, err)
 	client, _, err := authority.Issue(pki.Subject{CommonName: "client"}, time.Now(), time.Hour)
-	must(t, err)
+	testenv.Must(t, err)
 	c := rig.StartService(t).NewConsul("prod", fmt.Sprintf(`size: 2
 founders: 1
 tls: provided
 certificates: {ca: %q, client_cert: %q, client_key: %q, paths: {ca: /pki/ca.pem, cert: /pki/cert.pem, key: /pki/key.pem}}`,
 		root.Certificate, client.Certificate, client.Key))
 	certificate, err := client.TLS()
-	must(t, err)
+	testenv.Must(t, err)
 	c.TLS = &tls.Config{RootCAs: pki.Pool(root.Certificate), Certificates: []tls.Certificate{certificate}, ServerName: "server.dc1.consul"}
 
 	members := machines{c.Machine(11), c.Machine(12)}
 	for _, m := range members {
-		must(t, os.MkdirAll(m.Dir+"/pki", 0o700))
+		testenv.Must(t, os.MkdirAll(m.Dir+"/pki", 0o700))
 		for name, content := range map[string]string{"ca.pem": root.Certificate, "cert.pem": server.Certificate, "key.pem": server.Key} {
-			must(t, os.WriteFile(filepath.Join(m.Dir, "pki", name), []byte(content), 0o600))
+			testenv.Must(t, os.WriteFile(filepath.Join(m.Dir, "pki", name), []byte(content), 0o600))
 		}
 		m.Boot()
 	}

@@ -60,9 +60,7 @@ func openBrowser(t *testing.T) *browser {
 
 func (b *browser) must(err error) {
 	b.t.Helper()
-	if err != nil {
-		b.t.Fatal(err)
-	}
+	testenv.Must(b.t, err)
 }
 
 func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {

@@ -15,6 +15,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestWatchAClusterLive(t *testing.T) {
@@ -114,9 +115,7 @@ func scrape(t *testing.T, s *rig.Service) string {
 	request := httptest.NewRequest(http.MethodGet, s.URL+"/metrics", nil)
 	request.Header.Set("Authorization", "Bearer "+s.Token)
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	defer response.Body.Close()
 	text, _ := io.ReadAll(response.Body) // the caller then misses what it looks for
 	return string(text)

@@ -24,9 +24,9 @@ func TestKilledWhileFounding(t *testing.T) {
 
 		second, third := c.Machine(12), c.Machine(13)
 		_, _, err := third.Ask(t.Context(), "start", 0)
-		must(t, err)
+		testenv.Must(t, err)
 		first := admit(t, second)
-		equal(t, "the state", machine.ParseSettings(first)["ETCD_INITIAL_CLUSTER_STATE"], "new")
+		testenv.Equal(t, "the state", machine.ParseSettings(first)["ETCD_INITIAL_CLUSTER_STATE"], "new")
 		c.Kill()
 		c.Start()
 
@@ -34,14 +34,14 @@ func TestKilledWhileFounding(t *testing.T) {
 		for _, m := range c.Boot(21, 22, 23) {
 			c.AwaitReason(m, "all 3 seats are taken")
 		}
-		equal(t, "the answer after the restart", admit(t, second), first)
+		testenv.Equal(t, "the answer after the restart", admit(t, second), first)
 		second.Boot()
 		third.Boot()
 		c.Verify(early, second, third)
 
 		c.Kill()
 		c.Start()
-		equal(t, "the state after quorum", machine.ParseSettings(admit(t, second))["ETCD_INITIAL_CLUSTER_STATE"], "existing")
+		testenv.Equal(t, "the state after quorum", machine.ParseSettings(admit(t, second))["ETCD_INITIAL_CLUSTER_STATE"], "existing")
 	})
 }
 
@@ -51,11 +51,11 @@ func TestKilledWhileJoining(t *testing.T) {
 
 		// Between the add and the promotion.
 		fourth := c.Machine(14)
-		must(t, fourth.Configure(t.Context()))
+		testenv.Must(t, fourth.Configure(t.Context()))
 		first := admit(t, fourth)
 		c.Kill()
 		c.Start()
-		equal(t, "the answer after the restart", admit(t, fourth), first)
+		testenv.Equal(t, "the answer after the restart", admit(t, fourth), first)
 		fourth.Boot()
 		members = append(members, fourth)
 		c.AwaitVoters(members...)
@@ -71,7 +71,7 @@ func TestKilledWhileJoining(t *testing.T) {
 		c.Kill()
 		c.Start()
 		c.Verify(members...)
-		equal(t, "the changes", fmt.Sprint(c.Changes()), "[added prod-3 promoted prod-3 added prod-4 promoted prod-4]")
+		testenv.Equal(t, "the changes", fmt.Sprint(c.Changes()), "[added prod-3 promoted prod-3 added prod-4 promoted prod-4]")
 	})
 }
 
@@ -79,9 +79,9 @@ func TestLostStoreHoldsFounding(t *testing.T) {
 	const fields = "size: 1\nmax_size: 2\nboot_token: kept-with-the-secrets"
 	onEachVersion(t, fields+"\nfound_after: 0s", func(t *testing.T, c *rig.Cluster) {
 		old := c.Found(11)[0]
-		must(t, old.Signal(syscall.SIGSTOP)) // so that there is nothing to adopt yet
+		testenv.Must(t, old.Signal(syscall.SIGSTOP)) // so that there is nothing to adopt yet
 		c.Kill()
-		must(t, os.RemoveAll(c.DataDir))
+		testenv.Must(t, os.RemoveAll(c.DataDir))
 		c.Start()
 		c.Declare(fields)
 		newcomer := c.Boot(12)[0]
@@ -92,11 +92,11 @@ func TestLostStoreHoldsFounding(t *testing.T) {
 		c.Start()
 		c.Declare(fields + "\nfound_after: 0s")
 		_, reason, err := newcomer.Ask(t.Context(), "start", 1)
-		must(t, err)
+		testenv.Must(t, err)
 		if !strings.Contains(reason, "founding is held") || slices.Contains(newcomer.Seen().States, "new") {
 			t.Errorf("the newcomer was told %q", reason)
 		}
-		must(t, old.Signal(syscall.SIGCONT))
+		testenv.Must(t, old.Signal(syscall.SIGCONT))
 		c.Verify(old, newcomer)
 		heardOnly(t, "existing", newcomer)
 	})

@@ -44,17 +44,17 @@ func TestFiveAskAtOnceForThreeSeats(t *testing.T) {
 		answers := map[string]bool{}
 		for i, m := range all {
 			if statuses[i] != http.StatusOK {
-				equal(t, m.ID+"'s status", statuses[i], http.StatusServiceUnavailable)
+				testenv.Equal(t, m.ID+"'s status", statuses[i], http.StatusServiceUnavailable)
 				c.AwaitReason(m, "all 3 seats are taken")
 				continue
 			}
 			settings := machine.ParseSettings(bodies[i])
-			equal(t, m.ID+"'s state", settings["ETCD_INITIAL_CLUSTER_STATE"], "new")
-			equal(t, "the count of peers", strings.Count(settings["ETCD_INITIAL_CLUSTER"], "=http://"), 3)
+			testenv.Equal(t, m.ID+"'s state", settings["ETCD_INITIAL_CLUSTER_STATE"], "new")
+			testenv.Equal(t, "the count of peers", strings.Count(settings["ETCD_INITIAL_CLUSTER"], "=http://"), 3)
 			founders, answers[settings["ETCD_INITIAL_CLUSTER"]+settings["ETCD_INITIAL_CLUSTER_TOKEN"]] = append(founders, m), true
 		}
-		equal(t, "the count of founders", len(founders), 3)
-		equal(t, "the count of peer lists and tokens", len(answers), 1)
+		testenv.Equal(t, "the count of founders", len(founders), 3)
+		testenv.Equal(t, "the count of peer lists and tokens", len(answers), 1)
 
 		for _, m := range all {
 			m.Boot()
@@ -62,7 +62,7 @@ func TestFiveAskAtOnceForThreeSeats(t *testing.T) {
 		c.Verify(founders...)
 		for _, m := range without(all, founders...) {
 			c.AwaitReason(m, "standby")
-			equal(t, m.ID+"'s starts", m.Seen().Starts, 0)
+			testenv.Equal(t, m.ID+"'s starts", m.Seen().Starts, 0)
 		}
 	})
 }
@@ -70,27 +70,27 @@ func TestFiveAskAtOnceForThreeSeats(t *testing.T) {
 func TestLateFounderHearsExisting(t *testing.T) {
 	onEachVersion(t, "size: 3", func(t *testing.T, c *rig.Cluster) {
 		early, late := c.Boot(11, 12), c.Machine(13)
-		must(t, late.Configure(t.Context()))
+		testenv.Must(t, late.Configure(t.Context()))
 		c.Run("wait", "prod", "--need", "quorum")
 		late.Boot()
 		c.Verify(append(early, late)...)
 		heardOnly(t, "existing", late)
-		equal(t, "the changes", fmt.Sprint(c.Changes()), "[]")
+		testenv.Equal(t, "the changes", fmt.Sprint(c.Changes()), "[]")
 	})
 }
 
 func TestFounderThatNeverStartsIsReplaced(t *testing.T) {
 	onEachVersion(t, "size: 3\nreplace_after: 5s", func(t *testing.T, c *rig.Cluster) {
 		started, absent := c.Boot(11, 12), c.Machine(13)
-		must(t, absent.Configure(t.Context()))
+		testenv.Must(t, absent.Configure(t.Context()))
 		heir := c.Boot(14)[0]
 		c.Verify(append(started, heir)...)
 		heardOnly(t, "existing", heir)
-		equal(t, "the heir's name", heir.Seen().Name, absent.Seen().Name)
+		testenv.Equal(t, "the heir's name", heir.Seen().Name, absent.Seen().Name)
 
 		absent.Boot()
 		c.AwaitReason(absent, "standby")
-		equal(t, "the starts of the absent founder", absent.Seen().Starts, 0)
+		testenv.Equal(t, "the starts of the absent founder", absent.Seen().Starts, 0)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestGrow(t *testing.T) {
@@ -31,15 +32,15 @@ func TestGrow(t *testing.T) {
 
 				heardOnly(t, "existing", newcomers...)
 				changes := c.Changes()
-				equal(t, "the count of changes", len(changes), 2*len(newcomers))
+				testenv.Equal(t, "the count of changes", len(changes), 2*len(newcomers))
 				for pair := range slices.Chunk(changes, 2) {
 					if name, added := strings.CutPrefix(pair[0], "added "); !added || pair[len(pair)-1] != "promoted "+name {
 						t.Errorf("the joins overlap: %q", changes)
 					}
 				}
 				for _, m := range old {
-					equal(t, m.ID+"'s member ID", after[m.Seen().Name], before[m.Seen().Name])
-					equal(t, m.ID+"'s starts", m.Seen().Starts, starts[m.ID])
+					testenv.Equal(t, m.ID+"'s member ID", after[m.Seen().Name], before[m.Seen().Name])
+					testenv.Equal(t, m.ID+"'s starts", m.Seen().Starts, starts[m.ID])
 				}
 			})
 		})
@@ -52,13 +53,13 @@ func TestJoinerThatNeverStartsBlocksNoWriteAndExpires(t *testing.T) {
 		founder, idle := c.Found(11)[0], c.Machine(12)
 		admit(t, idle)
 		list, err := rig.List(founder)
-		must(t, err)
-		equal(t, "the count of members", len(list.Members), 2)
+		testenv.Must(t, err)
+		testenv.Equal(t, "the count of members", len(list.Members), 2)
 		c.Writer.AwaitWrites()
 
 		c.Declare("size: 1\nmax_size: 2\njoin_timeout: 2s")
 		c.AwaitVoters(founder)
-		equal(t, "the changes", fmt.Sprint(c.Changes()), "[added prod-1 expired prod-1]")
+		testenv.Equal(t, "the changes", fmt.Sprint(c.Changes()), "[added prod-1 expired prod-1]")
 
 		c.Declare("size: 2")
 		idle.Boot()
@@ -69,7 +70,7 @@ func TestJoinerThatNeverStartsBlocksNoWriteAndExpires(t *testing.T) {
 func TestFailedJoinAndRebootFoundsNothing(t *testing.T) {
 	onEachVersion(t, "size: 1\nmax_size: 2", func(t *testing.T, c *rig.Cluster) {
 		founder, joiner := c.Found(11)[0], c.Machine(12)
-		must(t, joiner.Configure(t.Context()))
+		testenv.Must(t, joiner.Configure(t.Context()))
 		stale := machine.ParseSettings(admit(t, joiner))
 		stale["ETCD_INITIAL_CLUSTER"] += ",gone=http://" + c.Address(99).String() + ":23800"
 		if output, err := joiner.Command(t.Context(), stale).CombinedOutput(); err == nil || !strings.Contains(string(output), "member count is unequal") {
@@ -80,7 +81,7 @@ func TestFailedJoinAndRebootFoundsNothing(t *testing.T) {
 		c.Kill()
 		joiner.Boot()
 		awaitConsole(t, joiner, "the service cannot be reached")
-		equal(t, "the joiner's starts", joiner.Seen().Starts, 0)
+		testenv.Equal(t, "the joiner's starts", joiner.Seen().Starts, 0)
 
 		c.Start()
 		c.Verify(founder, joiner)
@@ -104,5 +105,5 @@ func TestNewerEtcdIsKeptOut(t *testing.T) {
 
 	// It holds nobody else up.
 	c.Verify(append(founders, c.Boot(15)...)...)
-	equal(t, "the starts of the newer etcd", newer.Seen().Starts, 0)
+	testenv.Equal(t, "the starts of the newer etcd", newer.Seen().Starts, 0)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/spec"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestDeclaredKeys(t *testing.T) {
@@ -21,7 +22,7 @@ func TestDeclaredKeys(t *testing.T) {
 			result, err := rig.OnEtcd(endpoint, func(_ context.Context, client *clientv3.Client) (clientv3.OpResponse, error) {
 				return client.Do(t.Context(), operation)
 			})
-			must(t, err)
+			testenv.Must(t, err)
 			return result
 		}
 		held := func(prefix string) (text string) {
@@ -31,17 +32,17 @@ func TestDeclaredKeys(t *testing.T) {
 			return text
 		}
 		c.Run("wait", "prod")
-		equal(t, "what was written", held("app"), `app/a="1.10"#1 app/b/c="no"#1 app/empty=""#1 `)
+		testenv.Equal(t, "what was written", held("app"), `app/a="1.10"#1 app/b/c="no"#1 app/empty=""#1 `)
 
 		// Drift is shown, and mended only when asked.
 		do(clientv3.OpPut("app/a", "by hand"))
 		do(clientv3.OpPut("app/more", "x"))
 		do(clientv3.OpDelete("app/empty"))
 		drift, err := c.Try("", "keys", "diff", "prod")
-		equal(t, "diff fails", err != nil, true)
-		equal(t, "the drift", drift, "~ \"app/a\" = \"1.10\", was \"by hand\"\n+ \"app/empty\" = \"\"\n? \"app/more\" is not declared, and stays without `prune`\n")
-		equal(t, "what sync mended", c.Run("keys", "sync", "prod"), drift)
-		equal(t, "what is held", held("app"), `app/a="1.10"#3 app/b/c="no"#1 app/empty=""#1 app/more="x"#1 `)
+		testenv.Equal(t, "diff fails", err != nil, true)
+		testenv.Equal(t, "the drift", drift, "~ \"app/a\" = \"1.10\", was \"by hand\"\n+ \"app/empty\" = \"\"\n? \"app/more\" is not declared, and stays without `prune`\n")
+		testenv.Equal(t, "what sync mended", c.Run("keys", "sync", "prod"), drift)
+		testenv.Equal(t, "what is held", held("app"), `app/a="1.10"#3 app/b/c="no"#1 app/empty=""#1 app/more="x"#1 `)
 
 		// What import prints takes a prefix over with no write, whatever bytes it holds.
 		for name, value := range map[string]string{"": "folder", "binary": "\xff\x00", "odd: #name": "two\nlines\t\u2028😀 ", "null": "~"} {
@@ -54,8 +55,8 @@ func TestDeclaredKeys(t *testing.T) {
 		}
 		c.Declare(fields + strings.Replace(block, "adopt: true", "adopt: true\n    prune: true", 1))
 		c.Run("wait", "prod")
-		equal(t, "the adopted prefix", held("live"), before)
-		equal(t, "the prefix that is no longer declared has its keys", strings.Count(held("app"), "#"), 4)
+		testenv.Equal(t, "the adopted prefix", held("live"), before)
+		testenv.Equal(t, "the prefix that is no longer declared has its keys", strings.Count(held("app"), "#"), 4)
 	})
 }
 
@@ -63,7 +64,7 @@ func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
 	onEachVersion(t, "size: 1", func(t *testing.T, c *rig.Cluster) {
 		member := c.Found(11)[0]
 		client, err := clientv3.New(clientv3.Config{Endpoints: []string{member.Seen().ClientURL}})
-		must(t, err)
+		testenv.Must(t, err)
 		defer client.Close()
 
 		// Of the 500, the first 200 stay as they are, the next 150 change, and the rest are pruned. 100 more are new.
@@ -72,7 +73,7 @@ func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
 			name := fmt.Sprintf("k%03d", n)
 			if n < 500 {
 				_, err := client.Put(t.Context(), "config/app/"+name, "old")
-				must(t, err)
+				testenv.Must(t, err)
 			}
 			switch {
 			case n < 200:
@@ -84,12 +85,12 @@ func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
 			}
 		}
 		last, err := client.Put(t.Context(), "config/app2/x", "a neighbour's")
-		must(t, err)
+		testenv.Must(t, err)
 
 		c.Declare(fmt.Sprintf("size: 1\nkeys: [{prefix: config/app, adopt: true, prune: true, values: {%s}}]", values))
 		c.Run("wait", "prod")
 		_, err = client.Put(t.Context(), "config/end", "")
-		must(t, err)
+		testenv.Must(t, err)
 		ctx, cancel := context.WithTimeout(t.Context(), rig.Deadline)
 		defer cancel()
 		seen := ""
@@ -100,12 +101,12 @@ func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
 				}
 			}
 		}
-		equal(t, "what a watcher sees", seen, writes+deletes+"PUT config/end\n")
+		testenv.Equal(t, "what a watcher sees", seen, writes+deletes+"PUT config/end\n")
 
 		s, err := spec.Parse(c.Status("prod").Spec)
-		must(t, err)
+		testenv.Must(t, err)
 		store, err := kind.Of(s.Kind).OpenKeys(t.Context(), s, member.Address)
-		must(t, err)
+		testenv.Must(t, err)
 		rig.CheckCompareAndSwap(t, store)
 	})
 }

@@ -37,7 +37,7 @@ func replaceEachInTurn(t *testing.T, c *rig.Cluster, heirHost func(dead *machine
 		members = append(without(members, dead), heir)
 		c.AwaitVoters(members...)
 		heardOnly(t, "existing", heir)
-		equal(t, "the heir's name", heir.Seen().Name, dead.Seen().Name)
+		testenv.Equal(t, "the heir's name", heir.Seen().Name, dead.Seen().Name)
 	}
 	c.Verify(members...)
 	if slices.ContainsFunc(c.Status("prod").Members, func(m api.ClusterMember) bool { return m.Founder }) {
@@ -62,7 +62,7 @@ func TestTwoDeadOfFiveAreBothReplaced(t *testing.T) {
 		members[0].PowerOff()
 		members[1].PowerOff()
 		after := c.Verify(append(members[2:], c.Boot(21, 22)...)...)
-		equal(t, "the names", fmt.Sprint(slices.Sorted(maps.Keys(after))), "[prod-0 prod-1 prod-2 prod-3 prod-4]")
+		testenv.Equal(t, "the names", fmt.Sprint(slices.Sorted(maps.Keys(after))), "[prod-0 prod-1 prod-2 prod-3 prod-4]")
 	})
 }
 
@@ -86,21 +86,21 @@ func TestRebootChangesNothing(t *testing.T) {
 		c.Writer.AwaitWrites()
 
 		c.Start()
-		equal(t, "the member IDs", fmt.Sprint(c.Verify(members...)), fmt.Sprint(before))
-		equal(t, "the changes", fmt.Sprint(c.Changes()), "[]")
-		equal(t, "the count of answers from /start", len(members[0].Seen().States), answers)
+		testenv.Equal(t, "the member IDs", fmt.Sprint(c.Verify(members...)), fmt.Sprint(before))
+		testenv.Equal(t, "the changes", fmt.Sprint(c.Changes()), "[]")
+		testenv.Equal(t, "the count of answers from /start", len(members[0].Seen().States), answers)
 	})
 }
 
 func TestPausedMemberStays(t *testing.T) {
 	onEachVersion(t, "size: 3\nreplace_after: 10m", func(t *testing.T, c *rig.Cluster) {
 		members := c.Found(11, 12, 13)
-		must(t, members[0].Signal(syscall.SIGSTOP))
+		testenv.Must(t, members[0].Signal(syscall.SIGSTOP))
 		standby := c.Boot(14)[0]
 		c.AwaitReason(standby, members[0].Seen().Name+" has been down")
-		must(t, members[0].Signal(syscall.SIGCONT))
+		testenv.Must(t, members[0].Signal(syscall.SIGCONT))
 		c.Verify(members...)
-		equal(t, "the changes", fmt.Sprint(c.Changes()), "[]")
+		testenv.Equal(t, "the changes", fmt.Sprint(c.Changes()), "[]")
 	})
 }
 
@@ -117,7 +117,7 @@ func TestRemovedMemberRejoinsWhenASeatIsFree(t *testing.T) {
 		c.AwaitReason(away, "standby")
 		c.Declare("size: 4")
 		c.Verify(append(members, away)...)
-		equal(t, "its new name", away.Seen().Name, "prod-3")
+		testenv.Equal(t, "its new name", away.Seen().Name, "prod-3")
 	})
 }
 
@@ -127,13 +127,13 @@ func TestWipedFolderRejoins(t *testing.T) {
 		before := c.AwaitVoters(members...)
 		wiped := c.Leader(members)
 		name, answers := wiped.Seen().Name, len(wiped.Seen().States)
-		must(t, wiped.Wipe())
+		testenv.Must(t, wiped.Wipe())
 		awaitConsole(t, wiped, "state existing")
 		if c.Verify(members...)[name] == before[name] {
 			t.Errorf("%s started empty under its old member ID", name)
 		}
-		equal(t, "what it heard next", wiped.Seen().States[answers], "existing")
-		equal(t, "the changes", fmt.Sprint(c.Changes()), fmt.Sprintf("[removed %s added %[1]s promoted %[1]s]", name))
+		testenv.Equal(t, "what it heard next", wiped.Seen().States[answers], "existing")
+		testenv.Equal(t, "the changes", fmt.Sprint(c.Changes()), fmt.Sprintf("[removed %s added %[1]s promoted %[1]s]", name))
 	})
 }
 
@@ -153,8 +153,8 @@ func TestKeptVolumeKeepsItsMemberID(t *testing.T) {
 		old[0].PowerOff()
 		old[1].PowerOff()
 		members := machines{boot(11, "a2", old[0].Volume), boot(12, "b2", old[1].Volume), old[2]}
-		equal(t, "the member IDs", fmt.Sprint(c.Verify(members...)), fmt.Sprint(before))
-		equal(t, "the changes", fmt.Sprint(c.Changes()), "[]")
+		testenv.Equal(t, "the member IDs", fmt.Sprint(c.Verify(members...)), fmt.Sprint(before))
+		testenv.Equal(t, "the changes", fmt.Sprint(c.Changes()), "[]")
 	})
 }
 
@@ -177,20 +177,20 @@ func TestWithoutQuorumNothingChanges(t *testing.T) {
 			c.AwaitReason(m, "no quorum")
 		}
 		code, body, err := c.Machine(11).Ask(t.Context(), "start", 3)
-		must(t, err)
-		equal(t, "the status at a dead member's address", code, http.StatusServiceUnavailable)
-		equal(t, "its reason", strings.TrimSpace(body), status.Reason)
+		testenv.Must(t, err)
+		testenv.Equal(t, "the status at a dead member's address", code, http.StatusServiceUnavailable)
+		testenv.Equal(t, "its reason", strings.TrimSpace(body), status.Reason)
 		if _, err := c.Try("", "retire", "prod", members[0].ID); err == nil || !strings.Contains(err.Error(), "no quorum") {
 			t.Errorf("retire without quorum gave %v", err)
 		}
 		for _, m := range newcomers {
 			m.PowerOff()
-			equal(t, m.ID+"'s seat", m.Seen().Name, "")
+			testenv.Equal(t, m.ID+"'s seat", m.Seen().Name, "")
 		}
 
 		members[0].Boot()
 		members[1].Boot()
-		equal(t, "the member IDs", fmt.Sprint(c.Verify(members...)), fmt.Sprint(before))
-		equal(t, "the changes", fmt.Sprint(c.Changes()), "[]")
+		testenv.Equal(t, "the member IDs", fmt.Sprint(c.Verify(members...)), fmt.Sprint(before))
+		testenv.Equal(t, "the changes", fmt.Sprint(c.Changes()), "[]")
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestShrinkByRetiring(t *testing.T) {
@@ -35,6 +36,6 @@ func TestShrinkByDestroying(t *testing.T) {
 		members[3].PowerOff()
 		members[4].PowerOff()
 		c.Verify(members[:3]...)
-		equal(t, "the count of vacant seats", len(c.Status("prod").VacantSeats), 0)
+		testenv.Equal(t, "the count of vacant seats", len(c.Status("prod").VacantSeats), 0)
 	})
 }

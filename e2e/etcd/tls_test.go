@@ -17,6 +17,7 @@ import (
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // fetch makes a plain HTTPS request to one of a member's ports.
@@ -38,7 +39,7 @@ func TestManagedTLSKeepsOthersOut(t *testing.T) {
 
 		c.Apply("name: other\nkind: etcd\nsize: 1")
 		own, other := c.Credentials("prod"), c.Credentials("other")
-		must(t, fetch(own, members[0], "23790/version"))
+		testenv.Must(t, fetch(own, members[0], "23790/version"))
 		// The callback sends the certificate even though the member does not ask for its issuer.
 		foreign := &tls.Config{RootCAs: own.RootCAs, GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &other.Certificates[0], nil }}
 		for name, config := range map[string]*tls.Config{"no certificate": {RootCAs: own.RootCAs}, "another cluster's": foreign} {
@@ -80,17 +81,17 @@ func TestCertificatesAreRenewedWithNoRestart(t *testing.T) {
 		})
 		// A newcomer makes fresh connections on both ports.
 		c.Verify(append(members, c.Boot(14)...)...)
-		equal(t, "the starts", members[0].Seen().Starts, starts)
+		testenv.Equal(t, "the starts", members[0].Seen().Starts, starts)
 	})
 }
 
 func TestProvidedTLS(t *testing.T) {
 	ca := pki.NewAuthority("elsewhere", time.Now())
 	authority, err := pki.ParseAuthority(ca)
-	must(t, err)
+	testenv.Must(t, err)
 	issue := func(subject pki.Subject) pki.Pair {
 		pair, _, err := authority.Issue(subject, time.Now(), time.Hour)
-		must(t, err)
+		testenv.Must(t, err)
 		return pair
 	}
 	client := issue(pki.Subject{CommonName: "operator"})
@@ -112,7 +113,7 @@ templates:
         - {path: /pki/key.pem, content: ${jsonencode(key)}}`, trusted, client.Certificate, client.Key, ca.Certificate, shared.Certificate, shared.Key)
 		}
 		certificate, err := client.TLS()
-		must(t, err)
+		testenv.Must(t, err)
 		c.LogIn(rig.Login{TLS: &tls.Config{RootCAs: pki.Pool(ca.Certificate), Certificates: []tls.Certificate{certificate}}})
 
 		c.Declare(spec(pki.NewAuthority("wrong", time.Now()).Certificate))
@@ -141,10 +142,10 @@ func TestUserAuth(t *testing.T) {
 			_, added := client.UserAdd(t.Context(), "root", "sesame")
 			_, made := client.RoleAdd(t.Context(), "root")
 			_, granted := client.UserGrantRole(t.Context(), "root", "root")
-			must(t, errors.Join(added, made, granted))
+			testenv.Must(t, errors.Join(added, made, granted))
 			return client.AuthEnable(t.Context())
 		})
-		must(t, err)
+		testenv.Must(t, err)
 		c.LogIn(rig.Login{User: "root", Password: "sesame"})
 		awaitClusterReason(c, "it has user auth on")
 		c.Declare(fields + "auth: {password: wrong}")

@@ -15,6 +15,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/machine"
 	"github.com/muster-boot/muster/internal/roster"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // The limit that docs/security.md states.
@@ -77,9 +78,7 @@ func TestFloodsLeaveRoomForARealBoot(t *testing.T) {
 	unfinished := "GET /healthz HTTP/1.1\r\nX-Filler: " + strings.Repeat("a", 15<<10)
 	for range 4096 {
 		connection, err := (&net.Dialer{LocalAddr: &net.TCPAddr{IP: s.Address(67).AsSlice()}}).Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		defer connection.Close()
 		_, _ = io.WriteString(connection, unfinished) // the service may have closed it already
 	}

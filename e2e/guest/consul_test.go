@@ -69,8 +69,8 @@ func TestConsulIsFoundedGrownAndReplaced(t *testing.T) {
 	s.awaitHealthy(members...)
 	members[0].await(consulCLI+"kv put kept value", "Success! Data written to: kept")
 	s.awaitConsul(members...)
-	equal(t, "the places with bootstrap_expect", members[0].run(founding), "2")
-	equal(t, "the settings' owner and mode", members[0].run("stat -c '%U %a' /etc/muster/consul.json"), "consul 600")
+	testenv.Equal(t, "the places with bootstrap_expect", members[0].run(founding), "2")
+	testenv.Equal(t, "the settings' owner and mode", members[0].run("stat -c '%U %a' /etc/muster/consul.json"), "consul 600")
 
 	s.step("it grows to five, while a founder reboots and asks nothing")
 	declare(5, "1h")
@@ -78,7 +78,7 @@ func TestConsulIsFoundedGrownAndReplaced(t *testing.T) {
 	members[0].reboot()
 	members = append(members, boot(13), boot(14))
 	s.awaitConsul(members...)
-	equal(t, "the founder asked to start again", members[0].printed("starting as"), false)
+	testenv.Equal(t, "the founder asked to start again", members[0].printed("starting as"), false)
 	members[0].await("{ "+founding+"; } 2>/dev/null", "0")
 
 	s.step("a renewed certificate makes Consul reload")
@@ -101,7 +101,7 @@ func TestConsulIsFoundedGrownAndReplaced(t *testing.T) {
 		}
 		members[i] = boot(20 + i)
 		s.awaitHealthy(members[i])
-		equal(t, "the hostname of "+members[i].id, members[i].run("hostname"), seat)
+		testenv.Equal(t, "the hostname of "+members[i].id, members[i].run("hostname"), seat)
 		if i == len(members)-1 {
 			old.awaitConsole("was retired")
 			old.await("systemctl show --value --property MainPID,NRestarts consul", "0\n0")

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"testing"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // A bind mount stands for the volume. Its mount point is the parent of data_dir.
@@ -57,13 +59,13 @@ func TestMemberOutlastsALateVolumeAndANewIDButItsCloneIsANewcomer(t *testing.T) 
 	g.must(os.Chmod(g.root+perBoot, 0o755))
 	g.powerOn()
 	g.awaitConsole(awaitsVolume)
-	equal(t, "who it is", g.identify(g), before)
+	testenv.Equal(t, "who it is", g.identify(g), before)
 	s.awaitHealthy(g)
-	equal(t, "members", fmt.Sprint(s.status().Members), fmt.Sprint([]member{{"prod-0", "i-new", g.ip()}}))
+	testenv.Equal(t, "members", fmt.Sprint(s.status().Members), fmt.Sprint([]member{{"prod-0", "i-new", g.ip()}}))
 	g.await("cloud-init status", "status: done")
-	equal(t, "what a check-in prints", g.run("systemctl stop muster-checkin.timer muster-checkin; /opt/muster/checkin"), "")
-	equal(t, "hostname", g.run("hostname"), "prod-0")
-	equal(t, "runs of the template's script", g.read("/root/ran"), "once\n")
+	testenv.Equal(t, "what a check-in prints", g.run("systemctl stop muster-checkin.timer muster-checkin; /opt/muster/checkin"), "")
+	testenv.Equal(t, "hostname", g.run("hostname"), "prod-0")
+	testenv.Equal(t, "runs of the template's script", g.read("/root/ran"), "once\n")
 
 	s.step("its clone, whose nofail mount fails at first, joins as another member")
 	declare("/srv/kv-data/etcd")
@@ -73,8 +75,8 @@ func TestMemberOutlastsALateVolumeAndANewIDButItsCloneIsANewcomer(t *testing.T) 
 	clone.powerOn()
 	clone.awaitConsole(awaitsVolume)
 	clone.run(mountVolume)
-	equal(t, "the clone's name", clone.identify(g, clone).name, "prod-1")
-	equal(t, "the copied data is kept", clone.has("/volume/etcd/member.*/wal/*.wal"), true)
-	equal(t, "the original's member ID", g.identify(g, clone).member, before.member)
-	equal(t, "the original's process", g.run(mainPID), pid)
+	testenv.Equal(t, "the clone's name", clone.identify(g, clone).name, "prod-1")
+	testenv.Equal(t, "the copied data is kept", clone.has("/volume/etcd/member.*/wal/*.wal"), true)
+	testenv.Equal(t, "the original's member ID", g.identify(g, clone).member, before.member)
+	testenv.Equal(t, "the original's process", g.run(mainPID), pid)
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestFailedJoinAndRebootFoundNothing(t *testing.T) {
@@ -28,19 +30,19 @@ func TestFailedJoinAndRebootFoundNothing(t *testing.T) {
 	s.step("it reboots with the service down, and waits")
 	s.stop()
 	joiner.powerOff()
-	equal(t, "the failed join left a database", joiner.has("/var/lib/etcd/member/snap/db"), true)
+	testenv.Equal(t, "the failed join left a database", joiner.has("/var/lib/etcd/member/snap/db"), true)
 	s.must(os.RemoveAll(joiner.root + "/etc/systemd/system/etcd.service.d"))
 	joiner.powerOn()
 	joiner.awaitConsole("waiting to start")
-	equal(t, "the unit", joiner.run("systemctl show --value --property SubState etcd"), "start-pre")
+	testenv.Equal(t, "the unit", joiner.run("systemctl show --value --property SubState etcd"), "start-pre")
 	// Not even past the guard do the settings on disk found a cluster.
 	_, err := joiner.try("set -a; . /etc/muster/etcd.env; etcd")
-	equal(t, "etcd exits", strings.Contains(fmt.Sprint(err), "cannot fetch cluster info"), true)
-	equal(t, "it has a raft log", joiner.has("/var/lib/etcd/member/wal/*.wal"), false)
+	testenv.Equal(t, "etcd exits", strings.Contains(fmt.Sprint(err), "cannot fetch cluster info"), true)
+	testenv.Equal(t, "it has a raft log", joiner.has("/var/lib/etcd/member/wal/*.wal"), false)
 
 	s.step("it joins when the service is back")
 	s.start()
-	equal(t, "cluster ID", joiner.identify(founder, joiner).cluster, founder.identify(founder, joiner).cluster)
+	testenv.Equal(t, "cluster ID", joiner.identify(founder, joiner).cluster, founder.identify(founder, joiner).cluster)
 }
 
 func TestIncludeOnceBootsAndThePackageStartsNoStray(t *testing.T) {
@@ -52,16 +54,16 @@ func TestIncludeOnceBootsAndThePackageStartsNoStray(t *testing.T) {
 	g.write("/etc/apt/sources.list", "deb [trusted=yes] "+s.servePackage("etcd-server")+" /\n")
 	g.powerOn()
 	before := g.identify(g)
-	equal(t, "name", before.name, "host-10")
-	equal(t, "its data is in data_dir", g.has("/srv/kv/etcd/member/wal/*.wal"), true)
+	testenv.Equal(t, "name", before.name, "host-10")
+	testenv.Equal(t, "its data is in data_dir", g.has("/srv/kv/etcd/member/wal/*.wal"), true)
 	g.await("journalctl --unit etcd | grep -c 'snapshot count = 5000'", "1")
 	g.checkNoStray()
 
 	s.stop()
 	g.await("cloud-init status", "status: done")
-	equal(t, "a schema warning", g.printed("Invalid cloud-config"), false)
+	testenv.Equal(t, "a schema warning", g.printed("Invalid cloud-config"), false)
 	g.reboot()
-	equal(t, "member ID after a reboot", g.identify(g).member, before.member)
+	testenv.Equal(t, "member ID after a reboot", g.identify(g).member, before.member)
 	g.await("cloud-init status", "status: done")
 }
 
@@ -112,7 +114,7 @@ func TestOwnUnitIsGuardedAndStopsAtAReset(t *testing.T) {
 	s := newNetwork(t).newService()
 	s.applyEtcd("size: 1", "service: guard")
 	g := s.newGuest("i-10", 10, fmt.Sprintf(withOwnUnit, s.userData("stub"))).powerOn()
-	equal(t, "name", g.identify(g).name, "prod-0")
+	testenv.Equal(t, "name", g.identify(g).name, "prod-0")
 	g.await("systemctl is-enabled etcd", "masked")
 	g.checkNoStray()
 
@@ -128,11 +130,11 @@ func TestGroupMemberThatMovesKeepsItsName(t *testing.T) {
 	g := s.newGuest("i-10", 10, s.userData("stub")).without("etcd-server").powerOn()
 	g.await("cloud-init status", "status: done")
 	s.awaitHealthy(g)
-	equal(t, "hostname", g.run("hostname"), "web1")
+	testenv.Equal(t, "hostname", g.run("hostname"), "web1")
 
 	g.powerOff()
 	g.number = 11
 	g.powerOn()
 	g.awaitConsole("seated as web1")
-	equal(t, "members", fmt.Sprint(s.status().Members), fmt.Sprint([]member{{"web1", g.id, g.ip()}}))
+	testenv.Equal(t, "members", fmt.Sprint(s.status().Members), fmt.Sprint([]member{{"web1", g.id, g.ip()}}))
 }

@@ -15,6 +15,8 @@ import (
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const mainPID = "systemctl show --value --property MainPID etcd"
@@ -56,8 +58,8 @@ func (l *life) settle() {
 		if l.clusterID == 0 {
 			l.clusterID = l.who[g].cluster
 		}
-		equal(l.t, "cluster ID of "+g.id, l.who[g].cluster, l.clusterID)
-		equal(l.t, "hostname of "+g.id, g.run("hostname"), l.who[g].name)
+		testenv.Equal(l.t, "cluster ID of "+g.id, l.who[g].cluster, l.clusterID)
+		testenv.Equal(l.t, "hostname of "+g.id, g.run("hostname"), l.who[g].name)
 		g.checkNoStray()
 	}
 	l.awaitHealthy(l.members...)
@@ -70,7 +72,7 @@ func (l *life) settle() {
 // checkNoStray looks for the data of Debian's own unit, which is enabled in the image.
 func (g *guest) checkNoStray() {
 	g.t.Helper()
-	equal(g.t, "the distribution's unit has run on "+g.id, g.has("/var/lib/etcd/default"), false)
+	testenv.Equal(g.t, "the distribution's unit has run on "+g.id, g.has("/var/lib/etcd/default"), false)
 }
 
 // resize applies the spec anew, which must not change user_data.
@@ -78,7 +80,7 @@ func (l *life) resize(size int, replaceAfter string, more ...string) {
 	l.t.Helper()
 	l.applyEtcd(append(more, fmt.Sprint("size: ", size), "replace_after: "+replaceAfter)...)
 	if l.stub != "" {
-		equal(l.t, "user_data", l.userData("stub"), l.stub)
+		testenv.Equal(l.t, "user_data", l.userData("stub"), l.stub)
 	}
 }
 
@@ -102,20 +104,20 @@ func (l *life) found() (standbys []*guest) {
 			standbys = append(standbys, g)
 		}
 	}
-	equal(l.t, "founders", len(l.members), 3)
+	testenv.Equal(l.t, "founders", len(l.members), 3)
 	l.settle()
 
 	const told = "grep -E '^MUSTER_(STATE|INITIAL_CLUSTER|CLUSTER_TOKEN)=' /etc/muster/facts.env"
 	for _, g := range l.members {
-		equal(l.t, "what "+g.id+" was told", g.run(told), l.members[0].run(told))
-		equal(l.t, "its state", g.run(". /etc/muster/facts.env; echo $MUSTER_STATE"), "new")
-		equal(l.t, "its state on disk", g.run("grep INITIAL_CLUSTER /etc/muster/etcd.env"), "ETCD_INITIAL_CLUSTER_STATE=existing")
+		testenv.Equal(l.t, "what "+g.id+" was told", g.run(told), l.members[0].run(told))
+		testenv.Equal(l.t, "its state", g.run(". /etc/muster/facts.env; echo $MUSTER_STATE"), "new")
+		testenv.Equal(l.t, "its state on disk", g.run("grep INITIAL_CLUSTER /etc/muster/etcd.env"), "ETCD_INITIAL_CLUSTER_STATE=existing")
 		g.await("cloud-init status", "status: done")
-		equal(l.t, "a schema warning", g.printed("Invalid cloud-config"), false)
+		testenv.Equal(l.t, "a schema warning", g.printed("Invalid cloud-config"), false)
 	}
 	for _, g := range standbys {
 		l.awaitWaiting(g, "standby")
-		equal(l.t, g.id+" has a config", g.has("/etc/muster"), false)
+		testenv.Equal(l.t, g.id+" has a config", g.has("/etc/muster"), false)
 	}
 	return standbys
 }
@@ -132,10 +134,10 @@ func (l *life) grow(newcomers []*guest) {
 	l.members = append(l.members, newcomers...)
 	l.settle()
 	for g, pid := range pids {
-		equal(l.t, "etcd's process on "+g.id, g.run(mainPID), pid)
+		testenv.Equal(l.t, "etcd's process on "+g.id, g.run(mainPID), pid)
 	}
 	for _, g := range newcomers {
-		equal(l.t, g.id+" heard existing", g.printed("state existing") && !g.printed("state new"), true)
+		testenv.Equal(l.t, g.id+" heard existing", g.printed("state existing") && !g.printed("state new"), true)
 	}
 
 	l.members[0].run("journalctl --sync")
@@ -144,7 +146,7 @@ func (l *life) grow(newcomers []*guest) {
 		steps = append(steps, fmt.Sprintf("%d+%d", len(strings.Fields(match[1])), len(strings.Fields(match[2]))))
 	}
 	steps = slices.Compact(steps)
-	equal(l.t, "voters+learners in raft's log", fmt.Sprint(steps[max(0, len(steps)-5):]), "[3+0 3+1 4+0 4+1 5+0]")
+	testenv.Equal(l.t, "voters+learners in raft's log", fmt.Sprint(steps[max(0, len(steps)-5):]), "[3+0 3+1 4+0 4+1 5+0]")
 }
 
 func (l *life) renew() {
@@ -159,8 +161,8 @@ func (l *life) renew() {
 		return nil
 	})
 	l.settle()
-	equal(l.t, "its owner and mode", g.run("stat -c '%U %a' "+certificate), "etcd 600")
-	equal(l.t, "etcd's process", g.run(mainPID), pid)
+	testenv.Equal(l.t, "its owner and mode", g.run("stat -c '%U %a' "+certificate), "etcd 600")
+	testenv.Equal(l.t, "etcd's process", g.run(mainPID), pid)
 }
 
 func (l *life) reboot() {
@@ -171,9 +173,9 @@ func (l *life) reboot() {
 		g.reboot()
 	}
 	for _, g := range rebooted {
-		equal(l.t, "member ID of "+g.id, g.identify(l.members...).member, l.who[g].member)
+		testenv.Equal(l.t, "member ID of "+g.id, g.identify(l.members...).member, l.who[g].member)
 		g.await("cloud-init status", "status: done")
-		equal(l.t, g.id+" waited", g.printed("muster: waiting"), false)
+		testenv.Equal(l.t, g.id+" waited", g.printed("muster: waiting"), false)
 	}
 	l.start()
 	l.settle()
@@ -187,7 +189,7 @@ func (l *life) pauseBriefly() (standby *guest) {
 	l.awaitWaiting(standby, before.name)
 	paused.pause(false)
 	l.settle()
-	equal(l.t, "member ID", l.who[paused].member, before.member)
+	testenv.Equal(l.t, "member ID", l.who[paused].member, before.member)
 	return standby
 }
 
@@ -201,9 +203,9 @@ func (l *life) replace(old, heir *guest) {
 		heir.powerOn()
 	}
 	l.settle()
-	equal(l.t, "name of "+heir.id, l.who[heir].name, before.name)
-	equal(l.t, "it has a new member ID", l.who[heir].member != before.member, true)
-	equal(l.t, "it heard new", heir.printed("state new"), false)
+	testenv.Equal(l.t, "name of "+heir.id, l.who[heir].name, before.name)
+	testenv.Equal(l.t, "it has a new member ID", l.who[heir].member != before.member, true)
+	testenv.Equal(l.t, "it heard new", heir.printed("state new"), false)
 }
 
 // lead makes g the leader. Only the present leader grants that, so each member is asked.
@@ -241,7 +243,7 @@ func (l *life) replaceFounders(standby *guest) {
 	l.resize(5, "2s", fmt.Sprintf("install: {url: %q, sha256: %x}", url, sha256.Sum256(archive)))
 	bare := l.newGuest("i-22", 22, l.stub).without("etcd-server", "curl")
 	l.replace(founders[2], bare)
-	equal(l.t, "its programs", bare.run("which -a etcd curl || true"), "/usr/local/bin/etcd")
+	testenv.Equal(l.t, "its programs", bare.run("which -a etcd curl || true"), "/usr/local/bin/etcd")
 }
 
 func (l *life) returnAfterRemoval() {
@@ -256,16 +258,16 @@ func (l *life) returnAfterRemoval() {
 	l.resize(6, "1h")
 	l.members = append(l.members, away)
 	l.settle()
-	equal(l.t, "it has a new name", l.who[away].name != oldName, true)
-	equal(l.t, "it has a new disk", away.read("/var/lib/muster/disk") != disk, true)
-	equal(l.t, "its old data is kept", away.has("/var/lib/etcd/member.*/wal/*.wal"), true)
+	testenv.Equal(l.t, "it has a new name", l.who[away].name != oldName, true)
+	testenv.Equal(l.t, "it has a new disk", away.read("/var/lib/muster/disk") != disk, true)
+	testenv.Equal(l.t, "its old data is kept", away.has("/var/lib/etcd/member.*/wal/*.wal"), true)
 
 	l.step("it keeps its new name when it reboots")
 	name := l.who[away].name
 	away.reboot()
 	away.await("cloud-init status", "status: done")
 	l.settle()
-	equal(l.t, "name", l.who[away].name, name)
+	testenv.Equal(l.t, "name", l.who[away].name, name)
 }
 
 func (l *life) wipe() {
@@ -274,8 +276,8 @@ func (l *life) wipe() {
 	before := l.who[g]
 	g.run("systemctl stop etcd; rm -r /var/lib/etcd; systemctl start --no-block etcd")
 	l.settle()
-	equal(l.t, "name", l.who[g].name, before.name)
-	equal(l.t, "it has a new member ID", l.who[g].member != before.member, true)
+	testenv.Equal(l.t, "name", l.who[g].name, before.name)
+	testenv.Equal(l.t, "it has a new member ID", l.who[g].member != before.member, true)
 }
 
 func (l *life) move() {
@@ -287,8 +289,8 @@ func (l *life) move() {
 	g.number = 30
 	g.powerOn()
 	l.settle()
-	equal(l.t, "name", l.who[g].name, name)
-	equal(l.t, "its old data is kept", g.has("/var/lib/etcd/member.*/wal/*.wal"), true)
+	testenv.Equal(l.t, "name", l.who[g].name, name)
+	testenv.Equal(l.t, "its old data is kept", g.has("/var/lib/etcd/member.*/wal/*.wal"), true)
 }
 
 func (l *life) retire() {
@@ -303,7 +305,7 @@ func (l *life) retire() {
 	g.await(stopped, "1")
 	g.reboot()
 	g.await("cloud-init status", "status: done")
-	equal(l.t, "starts since the reboot", g.run("systemctl show --value --property InactiveExitTimestampMonotonic etcd"), "0")
-	equal(l.t, "its data is kept", g.has("/var/lib/etcd/member/wal/*.wal"), true)
+	testenv.Equal(l.t, "starts since the reboot", g.run("systemctl show --value --property InactiveExitTimestampMonotonic etcd"), "0")
+	testenv.Equal(l.t, "its data is kept", g.has("/var/lib/etcd/member/wal/*.wal"), true)
 	l.settle()
 }

@@ -60,9 +60,7 @@ func (n *network) host(program string, args ...string) string {
 
 func (n *network) must(err error) {
 	n.t.Helper()
-	if err != nil {
-		n.t.Fatal(err)
-	}
+	testenv.Must(n.t, err)
 }
 
 func (n *network) eventually(check func() error) {
@@ -77,11 +75,4 @@ func (n *network) step(name string) {
 		n.t.FailNow()
 	}
 	n.t.Logf("%3.0fs %s", time.Since(n.began).Seconds(), name)
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
-	}
 }

@@ -24,11 +24,11 @@ func TestPackageInstallsAndFoundsACluster(t *testing.T) {
 	host.run(install)
 	const empty = "No cluster is declared. Declare one with `muster apply -f FILE`."
 	host.await("muster status", empty)
-	equal(t, "the package's version", host.run("dpkg-query --show --showformat '${Version}' muster"), "1.2.3~rc1")
-	equal(t, "the program's version", host.run("muster version | cut -d ' ' -f 2"), "v1.2.3-rc1")
-	equal(t, "the unit", host.run("systemctl is-enabled muster"), "enabled")
-	equal(t, "the server's user", host.run("ps -o user= -p $(systemctl show --value -p MainPID muster)"), "muster")
-	equal(t, "another user's exit code", host.run("runuser -u nobody muster status 2>/dev/null || echo $?"), "6")
+	testenv.Equal(t, "the package's version", host.run("dpkg-query --show --showformat '${Version}' muster"), "1.2.3~rc1")
+	testenv.Equal(t, "the program's version", host.run("muster version | cut -d ' ' -f 2"), "v1.2.3-rc1")
+	testenv.Equal(t, "the unit", host.run("systemctl is-enabled muster"), "enabled")
+	testenv.Equal(t, "the server's user", host.run("ps -o user= -p $(systemctl show --value -p MainPID muster)"), "muster")
+	testenv.Equal(t, "another user's exit code", host.run("runuser -u nobody muster status 2>/dev/null || echo $?"), "6")
 	t.Log(host.run("systemd-analyze security --threshold 20 muster | tail -n 1"))
 
 	n.step("opened to the network, it founds a cluster")
@@ -48,5 +48,5 @@ func TestPackageInstallsAndFoundsACluster(t *testing.T) {
 	host.run(install)
 	host.await(muster+"wait prod --timeout 5s >/dev/null && echo healthy", "healthy")
 	host.run("dpkg --purge muster")
-	equal(t, "what is left", host.run("pgrep -c -u muster || ls /var/lib/muster-server/store-key"), "0\n/var/lib/muster-server/store-key")
+	testenv.Equal(t, "what is left", host.run("pgrep -c -u muster || ls /var/lib/muster-server/store-key"), "0\n/var/lib/muster-server/store-key")
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"testing"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // dropsTheGuard does so in three ways, each of which would be enough.
@@ -31,15 +33,15 @@ func TestTemplatesRunFirstAndCannotKeepTheGuardOrTheDaemonFromStarting(t *testin
 - content: "#cloud-config\nhostname: mine\nruncmd: [set -e, 'false']\n"`, fmt.Sprintf("- content: %q", dropsTheGuard))
 	g := s.newGuest("i-10", 10, s.userData("stub")).powerOn()
 	g.awaitConsole("starting as prod-0, state new")
-	equal(t, "name", g.identify(g).name, "prod-0")
-	equal(t, "hostname", g.run("hostname"), "mine")
+	testenv.Equal(t, "name", g.identify(g).name, "prod-0")
+	testenv.Equal(t, "hostname", g.run("hostname"), "mine")
 	g.await("cloud-init status || true", "status: error")
 
 	s.step("a reboot runs no script again")
 	g.reboot()
 	g.identify(g)
 	g.await("systemctl show --value --property SubState cloud-final", "exited")
-	equal(t, "what the script saw", g.read("/root/ran"), "prod-0 the-marker inactive\n")
+	testenv.Equal(t, "what the script saw", g.read("/root/ran"), "prod-0 the-marker inactive\n")
 }
 
 func TestGuardExampleBoots(t *testing.T) {
@@ -53,8 +55,8 @@ func TestGuardExampleBoots(t *testing.T) {
 	s.applyEtcd("size: 1", "service: guard", "vars: {memory_max: 2G}",
 		fmt.Sprintf("templates: [{content: %q}, {content: %q, verbatim: true}]", read("unit.yaml.tftpl"), read("user.sh")))
 	g := s.newGuest("i-10", 10, s.userData("stub")).powerOn()
-	equal(t, "name", g.identify(g).name, "prod-0")
-	equal(t, "the unit", g.run("systemctl show --value --property Description etcd"), "etcd of cluster prod")
+	testenv.Equal(t, "name", g.identify(g).name, "prod-0")
+	testenv.Equal(t, "the unit", g.run("systemctl show --value --property Description etcd"), "etcd of cluster prod")
 	g.await("cloud-init status", "status: done")
 	g.checkNoStray()
 }
@@ -81,6 +83,6 @@ func TestUnitWithItsOwnSettingsGetsTheGuardAndStillRestarts(t *testing.T) {
 	before := g.identify(g)
 	s.awaitHealthy(g)
 	g.run("systemctl restart kv")
-	equal(t, "member ID", g.identify(g).member, before.member)
+	testenv.Equal(t, "member ID", g.identify(g).member, before.member)
 	g.awaitConsole("set data_dir")
 }

@@ -33,7 +33,7 @@ func TestGuestsOfTheLastReleaseOutliveAnUpgrade(t *testing.T) {
 		t.Helper()
 		for _, g := range guests {
 			g.checkInIsOK()
-			equal(t, "etcd's process on "+g.id, g.run(mainPID), pids[g])
+			testenv.Equal(t, "etcd's process on "+g.id, g.run(mainPID), pids[g])
 		}
 	}
 
@@ -44,7 +44,7 @@ func TestGuestsOfTheLastReleaseOutliveAnUpgrade(t *testing.T) {
 	checkUndisturbed(l.members)
 	l.awaitHealthy(l.members...)
 	checkUndisturbed(l.members)
-	equal(t, "the seats", fmt.Sprint(l.status().Members), seats)
+	testenv.Equal(t, "the seats", fmt.Sprint(l.status().Members), seats)
 
 	l.step("a member is replaced from the old user_data")
 	survivors := slices.Clone(l.members[:2])
@@ -62,5 +62,5 @@ func (g *guest) checkInIsOK() {
 	g.await("systemctl show --value --property ActiveState muster-checkin.service", "inactive")
 	answer := g.run(`. /opt/muster/checkin; printf '%s\n' "$status $reply" | sed -n 1p`)
 	g.run("systemctl start muster-checkin.timer")
-	equal(g.t, "the answer to the check-in of "+g.id, strings.TrimSpace(answer), "200 ok")
+	testenv.Equal(g.t, "the answer to the check-in of "+g.id, strings.TrimSpace(answer), "200 ok")
 }

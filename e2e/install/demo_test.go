@@ -27,12 +27,12 @@ type demo struct {
 func startDemo(t *testing.T, programs string, flags ...string) demo {
 	d := demo{t: t, temp: t.TempDir(), output: filepath.Join(t.TempDir(), "output")}
 	output, err := os.Create(d.output)
-	must(t, err)
+	testenv.Must(t, err)
 	defer output.Close()
 	d.Cmd = exec.Command(programs+"/demo", append(flags, "-muster", programs+"/muster", "-etcd", rig.Etcd(t, "3.7"))...)
 	d.Env, d.Stdout, d.Stderr = []string{"TMPDIR=" + d.temp, "HOME=" + d.temp}, output, output
 	d.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	must(t, d.Start())
+	testenv.Must(t, d.Start())
 	t.Cleanup(func() { _ = d.Process.Signal(os.Interrupt) })
 	return d
 }
@@ -89,7 +89,7 @@ func TestDemo(t *testing.T) {
 			t.Errorf("only these are running: %q", running)
 		}
 		run(t, programs, "./muster", "status", "demo", "--url", dashboard[1], "--token", dashboard[2])
-		must(t, d.Process.Signal(os.Interrupt))
+		testenv.Must(t, d.Process.Signal(os.Interrupt))
 		d.ends(130)
 	})
 }

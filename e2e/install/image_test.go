@@ -32,20 +32,20 @@ func TestDockerfile(t *testing.T) {
 		testenv.Missing(t, "root", "run `make test` as root")
 	}
 	text, err := os.ReadFile(filepath.Join(checkout, "Dockerfile"))
-	must(t, err)
+	testenv.Must(t, err)
 	dockerfile, stage, work := strings.ReplaceAll(string(text), "\\\n", ""), t.TempDir(), t.TempDir()
 	source := clone(t, filepath.Join(stage, "src"))
 	run(t, source, "env", "VERSION=v1.2.3", "sh", "-c", regexp.MustCompile(`(?m)^RUN (.*go build.*)`).FindStringSubmatch(dockerfile)[1])
 	run(t, stage, "install", "-D", "-m", "644", "/dev/null", "etc/ssl/certs/ca-certificates.crt")
 
-	must(t, os.WriteFile(filepath.Join(work, "Dockerfile"), []byte(dockerfile[strings.LastIndex(dockerfile, "\nFROM "):]), 0o644))
+	testenv.Must(t, os.WriteFile(filepath.Join(work, "Dockerfile"), []byte(dockerfile[strings.LastIndex(dockerfile, "\nFROM "):]), 0o644))
 	storage := t.TempDir()
 	buildah := func(args ...string) string {
 		return run(t, work, "buildah", append([]string{"--root", storage + "/root", "--runroot", storage + "/run", "--storage-driver", "vfs"}, args...)...)
 	}
 	buildah("build", "--isolation", "chroot", "--pull-never", "--format", "docker", "--build-context", "build="+stage, "--tag", "muster", ".")
 	var image struct{ Docker struct{ Config imageConfig } }
-	must(t, json.Unmarshal([]byte(buildah("inspect", "--type", "image", "muster")), &image))
+	testenv.Must(t, json.Unmarshal([]byte(buildah("inspect", "--type", "image", "muster")), &image))
 	config := image.Docker.Config
 	if _, kept := config.Volumes["/data"]; !kept || config.User != "65532:65532" || len(config.Healthcheck.Test) < 2 {
 		t.Fatalf("the image's config is %+v", config)
@@ -53,7 +53,7 @@ func TestDockerfile(t *testing.T) {
 
 	// The image has no C library, so only a static program runs in it.
 	root := buildah("mount", buildah("from", "--pull-never", "muster"))
-	must(t, os.Chmod(root, 0o755)) // as a container's root is
+	testenv.Must(t, os.Chmod(root, 0o755)) // as a container's root is
 	inImage := func(words ...string) *exec.Cmd {
 		return &exec.Cmd{
 			Path: "/usr/bin/" + words[0], Args: words, Dir: "/", Env: append(slices.Clone(config.Env), "MUSTER_LISTEN=127.255.74.80:7480"),
@@ -66,10 +66,10 @@ func TestDockerfile(t *testing.T) {
 	}
 	server := inImage(slices.Concat(config.Entrypoint, config.Cmd)...)
 	server.Stderr = t.Output()
-	must(t, server.Start())
+	testenv.Must(t, server.Start())
 	defer func() {
-		must(t, server.Process.Signal(syscall.SIGTERM))
-		must(t, server.Wait())
+		testenv.Must(t, server.Process.Signal(syscall.SIGTERM))
+		testenv.Must(t, server.Wait())
 	}()
 	testenv.Eventually(t, rig.Deadline, func() error { return inImage(health...).Run() })
 	if out, err := inImage("muster", "status", "--url", "https://127.255.74.80:7480").CombinedOutput(); err != nil || !strings.Contains(string(out), "No cluster") {

@@ -21,13 +21,6 @@ func TestMain(m *testing.M) { rig.Main(m) }
 
 var checkout, _ = filepath.Abs("../..")
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func run(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
 	command := exec.Command(program, args...)
@@ -60,9 +53,9 @@ func founds(t *testing.T, program, version string) {
 	s.NewCluster("prod", "3.7", "size: 1").Found(2)
 	for path, want := range map[string]string{"/": "API token", "/ui/static/live.js": "morph"} {
 		response, err := (&http.Client{Transport: &http.Transport{DisableKeepAlives: true}}).Get(s.URL + path)
-		must(t, err)
+		testenv.Must(t, err)
 		body, err := io.ReadAll(response.Body)
-		must(t, response.Body.Close())
+		testenv.Must(t, response.Body.Close())
 		if err != nil || !strings.Contains(string(body), want) {
 			t.Errorf("%s gives %.200q (%v)", path, body, err)
 		}
@@ -83,7 +76,7 @@ func TestGoInstall(t *testing.T) {
 	source, bin := clone(t, t.TempDir()), t.TempDir()
 	run(t, source, "git", "tag", "v0.9.8")
 	run(t, source, "env", "GOBIN="+bin, "GOFLAGS=-buildvcs=auto", "go", "install", "./cmd/muster")
-	must(t, os.RemoveAll(source))
+	testenv.Must(t, os.RemoveAll(source))
 	founds(t, filepath.Join(bin, "muster"), "v0.9.8")
 }
 

@@ -37,7 +37,7 @@ func freePorts(t *testing.T) (client, peer int) {
 	var ports [2]int
 	for i := range ports {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		must(t, err)
+		testenv.Must(t, err)
 		defer listener.Close()
 		ports[i] = int(netip.MustParseAddrPort(listener.Addr().String()).Port())
 	}
@@ -112,18 +112,18 @@ func TestAdoptEtcd(t *testing.T) {
 		printed := s.Run("adopt", "prod", "--kind", "etcd", "--endpoint", urls[0], "--peer-port", "23800", "--timeout", rig.Deadline.String())
 		awaitHealthy(s, "alpha", "beta", "gamma")
 		applied, err := s.Try(printed, "apply", "-f", "-")
-		must(t, err)
-		equal(t, "applying the printed spec", applied, "cluster prod is unchanged\n")
-		equal(t, "the membership", membership(t, urls[0]), before)
-		equal(t, "the revision", getKept(t, urls[0]).Header.Revision, revision)
+		testenv.Must(t, err)
+		testenv.Equal(t, "applying the printed spec", applied, "cluster prod is unchanged\n")
+		testenv.Equal(t, "the membership", membership(t, urls[0]), before)
+		testenv.Equal(t, "the revision", getKept(t, urls[0]).Header.Revision, revision)
 
 		bootURL := s.Apply(printed + "replace_after: 3s\n")
 		kill["gamma"]()
 		heir := boot(t, s, 23, &machine.Machine{BootURL: bootURL, Etcd: etcd})
 		await(s, "gamma's heir", func(c api.Cluster) bool { return len(c.Members) == 3 && c.Members[2].InstanceID == heir.ID })
 		awaitHealthy(s, "alpha", "beta", "gamma")
-		equal(t, "what the heir heard", fmt.Sprint(slices.Compact(heir.Seen().States)), "[existing]")
-		equal(t, "the others' entries", strings.Split(membership(t, urls[0]), "gamma")[0], strings.Split(before, "gamma")[0])
+		testenv.Equal(t, "what the heir heard", fmt.Sprint(slices.Compact(heir.Seen().States)), "[existing]")
+		testenv.Equal(t, "the others' entries", strings.Split(membership(t, urls[0]), "gamma")[0], strings.Split(before, "gamma")[0])
 
 		// The step only names its member, and the test plays the cloud. The heir is rolled too.
 		s.Apply(printed)
@@ -146,11 +146,11 @@ func TestAdoptEtcd(t *testing.T) {
 			})
 			heir = boot(t, s, host, &machine.Machine{BootURL: bootURL, Etcd: etcd})
 		}
-		must(t, <-rolled)
+		testenv.Must(t, <-rolled)
 		for _, m := range awaitHealthy(s, "alpha", "beta", "gamma").Members {
-			equal(t, m.Name+" is one of the old", m.Adopted, false)
+			testenv.Equal(t, m.Name+" is one of the old", m.Adopted, false)
 		}
-		equal(t, "the keys", getKept(t, heir.Seen().ClientURL).Count, 1)
+		testenv.Equal(t, "the keys", getKept(t, heir.Seen().ClientURL).Count, 1)
 	})
 }
 
@@ -159,11 +159,11 @@ func TestAdoptEtcdWhoseCertificateHasOnlyADNSName(t *testing.T) {
 	s, dir := rig.StartService(t), t.TempDir()
 	root := pki.NewAuthority("the user's", time.Now())
 	authority, err := pki.ParseAuthority(root)
-	must(t, err)
+	testenv.Must(t, err)
 	pair, _, err := authority.Issue(pki.Subject{CommonName: "root", Names: []string{"localhost"}}, time.Now(), time.Hour)
-	must(t, err)
+	testenv.Must(t, err)
 	for name, content := range map[string]string{"/ca": root.Certificate, "/cert": pair.Certificate, "/key": pair.Key} {
-		must(t, os.WriteFile(dir+name, []byte(content), 0o600))
+		testenv.Must(t, os.WriteFile(dir+name, []byte(content), 0o600))
 	}
 	client, peer := freePorts(t)
 	endpoint := fmt.Sprint("https://localhost:", client)
@@ -175,13 +175,13 @@ func TestAdoptEtcdWhoseCertificateHasOnlyADNSName(t *testing.T) {
 	s.Run("adopt", "prod", "--kind", "etcd", "--endpoint", endpoint, "--cacert", dir+"/ca", "--cert", dir+"/cert", "--key", dir+"/key", "--timeout", rig.Deadline.String())
 	awaitHealthy(s, "solo")
 	taken := s.Run("snapshot", "take", "prod")
-	equal(t, "the snapshot is listed", strings.Contains(s.Run("snapshot", "list", "prod"), strings.TrimSpace(taken)), true)
+	testenv.Equal(t, "the snapshot is listed", strings.Contains(s.Run("snapshot", "list", "prod"), strings.TrimSpace(taken)), true)
 }
 
 // saved returns a file with the secret, as an editor on Windows leaves it.
 func saved(t *testing.T, secret string) string {
 	path := filepath.Join(t.TempDir(), "secret")
-	must(t, os.WriteFile(path, []byte("\ufeff"+secret+"\r\n"), 0o600))
+	testenv.Must(t, os.WriteFile(path, []byte("\ufeff"+secret+"\r\n"), 0o600))
 	return path
 }
 
@@ -201,7 +201,7 @@ func TestAdoptEtcdWithUserAuthThatIsThenChangedByHand(t *testing.T) {
 		_, added := c.UserAdd(ctx, "root", "sesame")
 		_, made := c.RoleAdd(ctx, "root")
 		_, granted := c.UserGrantRole(ctx, "root", "root")
-		must(t, errors.Join(added, made, granted))
+		testenv.Must(t, errors.Join(added, made, granted))
 		return c.AuthEnable(ctx)
 	})
 	s.LogIn(rig.Login{User: "root", Password: "sesame"})
@@ -223,7 +223,7 @@ func consulAt(t *testing.T, address netip.Addr) *consulapi.Client {
 	client, err := consulapi.NewClient(&consulapi.Config{Address: address.String() + ":18500", Token: aclToken, HttpClient: &http.Client{
 		Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true},
 	}})
-	must(t, err)
+	testenv.Must(t, err)
 	return client
 }
 
@@ -263,8 +263,8 @@ func TestAdoptConsul(t *testing.T) {
 	heir := boot(t, s, 23, &machine.Machine{BootURL: bootURL, Consul: consul})
 	await(s, "gamma's heir", func(c api.Cluster) bool { return len(c.Members) == 3 && c.Members[2].InstanceID == heir.ID })
 	after := awaitHealthy(s, "alpha", "beta", "gamma")
-	equal(t, "the others' seats", strings.Split(seats(after), "gamma")[0], strings.Split(seats(before), "gamma")[0])
-	equal(t, "what the heir heard", fmt.Sprint(heir.Seen().States), "[existing]")
+	testenv.Equal(t, "the others' seats", strings.Split(seats(after), "gamma")[0], strings.Split(seats(before), "gamma")[0])
+	testenv.Equal(t, "what the heir heard", fmt.Sprint(heir.Seen().States), "[existing]")
 	testenv.Eventually(t, rig.Deadline, func() error {
 		keys, _, err := consulAt(t, heir.Address).KV().Keys("", "", &consulapi.QueryOptions{AllowStale: true})
 		if err == nil && fmt.Sprint(keys) != "[kept]" {

@@ -74,7 +74,7 @@ func loseStore(t *testing.T, c fleet, fields string, managed bool) {
 		m.Mute(true)
 	}
 	c.Kill()
-	must(t, os.RemoveAll(c.DataDir))
+	testenv.Must(t, os.RemoveAll(c.DataDir))
 	c.Start()
 	c.declare(fields + patient)
 	newcomers := c.boot(21, 22, 23)
@@ -98,9 +98,9 @@ func loseStore(t *testing.T, c fleet, fields string, managed bool) {
 	c.declare(fields)
 	await(c.Service, "the seats as they were:\n"+before, func(status api.Cluster) bool { return seats(status) == before })
 	c.verify(old...)
-	equal(t, "the old members' starts", fmt.Sprint(starts()), startsBefore)
+	testenv.Equal(t, "the old members' starts", fmt.Sprint(starts()), startsBefore)
 	for _, m := range newcomers {
-		equal(t, "the starts of "+m.ID, m.Seen().Starts, 0)
+		testenv.Equal(t, "the starts of "+m.ID, m.Seen().Starts, 0)
 	}
 
 	// The newcomers are standbys of the one cluster.
@@ -115,8 +115,8 @@ func loseStore(t *testing.T, c fleet, fields string, managed bool) {
 	})
 	c.declare(fields)
 	c.verify(old[0], old[1], newcomers[at])
-	equal(t, "the heir's seat", newcomers[at].Seen().Name, old[2].Seen().Name)
-	equal(t, "the heir heard new", slices.Contains(newcomers[at].Seen().States, "new"), false)
+	testenv.Equal(t, "the heir's seat", newcomers[at].Seen().Name, old[2].Seen().Name)
+	testenv.Equal(t, "the heir heard new", slices.Contains(newcomers[at].Seen().States, "new"), false)
 }
 
 // TestTheSameSpecIsEnough leaves found_after at its default, and edits nothing.
@@ -129,7 +129,7 @@ func TestTheSameSpecIsEnough(t *testing.T) {
 		m.Mute(true)
 	}
 	c.Kill()
-	must(t, os.RemoveAll(c.DataDir))
+	testenv.Must(t, os.RemoveAll(c.DataDir))
 	c.Start()
 	c.Declare(kept)
 	newcomers := c.Boot(21, 22, 23)

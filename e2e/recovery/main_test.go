@@ -36,12 +36,12 @@ func onEachVersion(t *testing.T, test func(t *testing.T, version string)) {
 func byHand(t *testing.T, program string, args ...string) (kill func()) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	must(t, err)
+	testenv.Must(t, err)
 	defer log.Close()
 	daemon := exec.Command(program, args...)
 	daemon.Env, daemon.Stdout, daemon.Stderr = []string{}, log, log
 	machine.DieWithParent(daemon)
-	must(t, daemon.Start())
+	testenv.Must(t, daemon.Start())
 	kill = func() {
 		_ = daemon.Process.Kill() // it may have ended
 		_ = daemon.Wait()
@@ -111,19 +111,5 @@ func refused(s *rig.Service, why string, args ...string) {
 	s.T.Helper()
 	if _, err := s.Try("", args...); err == nil || !strings.Contains(err.Error(), why) {
 		s.T.Fatalf("muster %q should be refused with %q, and gave: %v", args, why, err)
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

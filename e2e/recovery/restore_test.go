@@ -23,7 +23,7 @@ import (
 
 func listed(s *rig.Service, origin string) (ids []string) {
 	var list api.SnapshotList
-	must(s.T, json.Unmarshal([]byte(s.Run("snapshot", "list", "prod", "-o", "json")), &list))
+	testenv.Must(s.T, json.Unmarshal([]byte(s.Run("snapshot", "list", "prod", "-o", "json")), &list))
 	for _, one := range list.Snapshots {
 		if one.Origin == origin {
 			ids = append(ids, one.ID)
@@ -35,7 +35,7 @@ func listed(s *rig.Service, origin string) (ids []string) {
 // destroy takes a snapshot, powers the members off, and checks what a restore must refuse. It returns the snapshot and a local copy.
 func destroy(t *testing.T, s *rig.Service, members machines) (id, file string) {
 	id, file = strings.TrimSpace(s.Run("snapshot", "take", "prod")), filepath.Join(t.TempDir(), "whole")
-	equal(t, "the status has no snapshot", s.Status("prod").LastSnapshot.IsZero(), false)
+	testenv.Equal(t, "the status has no snapshot", s.Status("prod").LastSnapshot.IsZero(), false)
 	s.Run("snapshot", "download", "prod", id, file)
 	refused(s, "prod has quorum", "restore", "prod", "--snapshot", id, "--confirm", "prod")
 	for _, m := range members {
@@ -44,16 +44,16 @@ func destroy(t *testing.T, s *rig.Service, members machines) (id, file string) {
 	refused(s, "confirmed by the cluster's name", "restore", "prod", "--snapshot", id)
 
 	whole, err := os.ReadFile(file)
-	must(t, err)
+	testenv.Must(t, err)
 	before := seats(s.Status("prod"))
-	must(t, os.WriteFile(file+"-cut", whole[:len(whole)-8], 0o600))
+	testenv.Must(t, os.WriteFile(file+"-cut", whole[:len(whole)-8], 0o600))
 	refused(s, "cut off or damaged", "restore", "prod", "--snapshot", file+"-cut", "--confirm", "prod")
 	stored := filepath.Join(s.DataDir, "snapshots", "prod", id+".snap")
-	must(t, os.Truncate(stored, int64(len(whole)/2)))
+	testenv.Must(t, os.Truncate(stored, int64(len(whole)/2)))
 	refused(s, "cut off or damaged", "restore", "prod", "--snapshot", id, "--confirm", "prod")
-	must(t, os.WriteFile(stored, whole, 0o600))
-	equal(t, "the seats after the refusals", seats(s.Status("prod")), before)
-	equal(t, "the uploads", len(listed(s, "uploaded")), 0)
+	testenv.Must(t, os.WriteFile(stored, whole, 0o600))
+	testenv.Equal(t, "the seats after the refusals", seats(s.Status("prod")), before)
+	testenv.Equal(t, "the uploads", len(listed(s, "uploaded")), 0)
 	return id, file
 }
 
@@ -90,18 +90,18 @@ func TestRestoreEtcd(t *testing.T) {
 		awaitMachine(t, founder, func(seen machine.Seen) bool { return strings.HasPrefix(seen.Said, "waiting to restore") })
 		founder.PowerOff()
 		_, answer, err := founder.Ask(t.Context(), "start", 0)
-		must(t, err)
+		testenv.Must(t, err)
 		ctx, cancel := context.WithTimeout(t.Context(), rig.Deadline)
 		defer cancel()
 		output, _ := founder.Command(ctx, machine.ParseSettings(answer)).CombinedOutput()
-		equal(t, "an empty start fails", strings.Contains(string(output), "cannot fetch cluster info"), true)
-		must(t, os.RemoveAll(founder.DataDir()))
+		testenv.Equal(t, "an empty start fails", strings.Contains(string(output), "cannot fetch cluster info"), true)
+		testenv.Must(t, os.RemoveAll(founder.DataDir()))
 
 		others := c.Boot(22, 13)
 		c.AwaitReason(others[0], "is restoring snapshot "+id)
 		status, _, err := others[0].Ask(t.Context(), "snapshot", 0)
-		must(t, err)
-		equal(t, "another instance's answer from /snapshot", status, http.StatusForbidden)
+		testenv.Must(t, err)
+		testenv.Equal(t, "another instance's answer from /snapshot", status, http.StatusForbidden)
 
 		c.Kill()
 		c.Start()
@@ -112,16 +112,16 @@ func TestRestoreEtcd(t *testing.T) {
 		comeBack(t, old[:2], func() { c.AwaitVoters(members...) })
 		for _, m := range members {
 			got := getKept(t, m.Seen().ClientURL)
-			equal(t, "the keys of "+m.ID, got.Count, 1)
-			equal(t, "the cluster ID is the old one", got.Header.ClusterId == oldID, false)
-			equal(t, "the revision is bumped", got.Header.Revision > revision+1e9, true)
-			equal(t, "it heard new", slices.Contains(m.Seen().States, "new"), false)
+			testenv.Equal(t, "the keys of "+m.ID, got.Count, 1)
+			testenv.Equal(t, "the cluster ID is the old one", got.Header.ClusterId == oldID, false)
+			testenv.Equal(t, "the revision is bumped", got.Header.Revision > revision+1e9, true)
+			testenv.Equal(t, "it heard new", slices.Contains(m.Seen().States, "new"), false)
 			watched := onEtcd(t, m.Seen().ClientURL, func(ctx context.Context, client *clientv3.Client) (clientv3.WatchResponse, error) {
 				return <-client.Watch(ctx, "kept", clientv3.WithRev(revision)), ctx.Err()
 			})
-			equal(t, "a watch from the old formation is told so", errors.Is(watched.Err(), rpctypes.ErrCompacted), true)
+			testenv.Equal(t, "a watch from the old formation is told so", errors.Is(watched.Err(), rpctypes.ErrCompacted), true)
 		}
-		equal(t, "the user_data", c.Run("user-data", "prod"), userData)
+		testenv.Equal(t, "the user_data", c.Run("user-data", "prod"), userData)
 	})
 }
 
@@ -137,17 +137,17 @@ func TestRestoreConsul(t *testing.T) {
 
 	// While the data cannot be loaded, the founder leads an empty cluster that nobody joins.
 	prepared, err := filepath.Glob(filepath.Join(c.DataDir, "snapshots", "prod", "restore-*"))
-	must(t, err)
-	must(t, os.Rename(prepared[0], file+"-aside"))
+	testenv.Must(t, err)
+	testenv.Must(t, os.Rename(prepared[0], file+"-aside"))
 	members := c.Boot(21, 22, 23)
 	awaitReason(c.Service, "which failed")
 	refused(c.Service, "forming", "wait", "prod", "--need", "quorum", "--timeout", "0s")
-	equal(t, "the members", len(c.Status("prod").Members), 1)
-	must(t, os.Rename(file+"-aside", prepared[0]))
+	testenv.Equal(t, "the members", len(c.Status("prod").Members), 1)
+	testenv.Must(t, os.Rename(file+"-aside", prepared[0]))
 
 	c.Verify(members...) // it reads what was written before the snapshot
 	comeBack(t, old, func() { c.Verify(members...) })
-	equal(t, "the user_data", c.Run("user-data", "prod"), userData)
+	testenv.Equal(t, "the user_data", c.Run("user-data", "prod"), userData)
 }
 
 // awaitTurnover waits until four more scheduled snapshots have been taken, and the last two are kept after those of earlier formations.
@@ -171,7 +171,7 @@ func TestScheduledSnapshots(t *testing.T) {
 	members := c.Found(11, 12, 13)
 	manual := strings.TrimSpace(c.Run("snapshot", "take", "prod"))
 	awaitTurnover(c.Service, nil)
-	equal(t, "the manual ones", fmt.Sprint(listed(c.Service, "manual")), "["+manual+"]")
+	testenv.Equal(t, "the manual ones", fmt.Sprint(listed(c.Service, "manual")), "["+manual+"]")
 
 	members[0].PowerOff()
 	members[1].PowerOff()
@@ -180,7 +180,7 @@ func TestScheduledSnapshots(t *testing.T) {
 		_, err := c.Try("", "snapshot", "take", "prod", "--member", members[2].ID)
 		return err
 	})
-	equal(t, "the manual ones, with the survivor's", len(listed(c.Service, "manual")), 2)
+	testenv.Equal(t, "the manual ones, with the survivor's", len(listed(c.Service, "manual")), 2)
 
 	// An empty cluster's snapshots push out none of those that have the data.
 	members[2].PowerOff()

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestOldBackup(t *testing.T) {
@@ -20,9 +21,7 @@ func TestOldBackup(t *testing.T) {
 	f.awaitAnswer(founder, http.StatusOK, "STATE=new")
 	f.Run("backup", forming)
 	f.AwaitVoters(boot(founder)...)
-	if err := os.Rename(filepath.Join(f.DataDir, "store-key"), key); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, os.Rename(filepath.Join(f.DataDir, "store-key"), key))
 	restore := func(file string) {
 		founder.PowerOff()
 		f.Kill()

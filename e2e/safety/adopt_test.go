@@ -9,6 +9,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestClusterIsNotAdoptedUnderASecondName(t *testing.T) {
@@ -39,7 +40,7 @@ func adoptTwice(t *testing.T, s *rig.Service, member *machine.Machine, fields st
 	if err := refusal(s, append([]string{"adopt", "twin", "--timeout", "15s"}, flags...), exitRefused, reason); err != nil {
 		t.Error(err)
 	} else {
-		must(t, refusal(s, []string{"status", "twin"}, exitNotFound, "is not declared"))
+		testenv.Must(t, refusal(s, []string{"status", "twin"}, exitNotFound, "is not declared"))
 	}
 
 	s.Apply(fmt.Sprintf("name: double\nsize: 1\ntls: none\nadopt: %s\n%s", member.Address, fields))
@@ -51,7 +52,7 @@ func adoptTwice(t *testing.T, s *rig.Service, member *machine.Machine, fields st
 	}
 	s.AwaitCluster("double", stillGathers)
 	awaitOK(t, 5, member)
-	must(t, stillGathers(s.Status("double")))
+	testenv.Must(t, stillGathers(s.Status("double")))
 	stillRuns()
 }
 
@@ -70,7 +71,7 @@ func TestUsedAdoptTakesNoOtherClusterAfterAReset(t *testing.T) {
 			s.Apply(fmt.Sprintf("name: prod\nkind: etcd\nsize: 1\ntls: none\nadopt: %s\n%s", first.Address, rig.Ports) +
 				"keys: [{prefix: config/, adopt: true, prune: true, values: {owner: prod}}]\n")
 			s.Run("wait", "prod", "--timeout", rig.Deadline.String())
-			equal(t, "the adopted cluster's keys", keys(t, first, "config/"), "config/owner=prod")
+			testenv.Equal(t, "the adopted cluster's keys", keys(t, first, "config/"), "config/owner=prod")
 
 			first.PowerOff()
 			other := startOther(t, s)
@@ -85,9 +86,9 @@ func TestUsedAdoptTakesNoOtherClusterAfterAReset(t *testing.T) {
 				}
 			}
 			status := s.Status("prod")
-			equal(t, "the phase", status.Phase, api.PhaseGathering)
-			equal(t, "the number of members", len(status.Members), 0)
-			equal(t, "the other cluster's keys", keys(t, other, "config/"), "config/owner=other config/undeclared=kept")
+			testenv.Equal(t, "the phase", status.Phase, api.PhaseGathering)
+			testenv.Equal(t, "the number of members", len(status.Members), 0)
+			testenv.Equal(t, "the other cluster's keys", keys(t, other, "config/"), "config/owner=other config/undeclared=kept")
 		})
 	}
 }

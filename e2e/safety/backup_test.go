@@ -13,6 +13,7 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // serveCopy restores a backup of the service, serves it at another address, and waits until it has probed the members.
@@ -46,7 +47,7 @@ func TestCopyOfTheStoreLeavesANewConsulServerAlone(t *testing.T) {
 	stillRun()
 
 	_, warning := awaitFinding(drill, "prod", "backup")
-	equal(t, "the verdict", warning.Verdict, api.VerdictWarning)
+	testenv.Equal(t, "the verdict", warning.Verdict, api.VerdictWarning)
 }
 
 func TestCopyOfTheStoreChangesNoMembershipUntilItIsCalled(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestMembersMovedByHandKeepRunning(t *testing.T) {
@@ -38,11 +39,11 @@ func TestMembersMovedByHandKeepRunning(t *testing.T) {
 
 	// By then the old addresses have been silent for twice replace_after.
 	awaitOK(t, 10, members...)
-	equal(t, "the member IDs", fmt.Sprint(c.Verify(members...)), fmt.Sprint(ids))
+	testenv.Equal(t, "the member IDs", fmt.Sprint(c.Verify(members...)), fmt.Sprint(ids))
 	for _, member := range awaitPhase(c.Service, "prod", api.PhaseHealthy).Members {
 		m := members[slices.IndexFunc(members, func(m *machine.Machine) bool { return m.ID == member.InstanceID })]
-		equal(t, "the seat of "+m.ID, member.Name, m.Seen().Name)
-		equal(t, "the address of "+m.ID, member.Address, m.Address.String())
+		testenv.Equal(t, "the seat of "+m.ID, member.Name, m.Seen().Name)
+		testenv.Equal(t, "the address of "+m.ID, member.Address, m.Address.String())
 	}
 	stillRun()
 }
@@ -81,16 +82,16 @@ func TestForcedNewClusterIsAFaultAndStopsNobody(t *testing.T) {
 
 	awaitOK(t, 10, members...)
 	status, split := awaitFinding(s, "prod", "split", "prod-0", "prod-1", "prod-2")
-	equal(t, "the verdict", split.Verdict, api.VerdictFault)
-	equal(t, "the phase is healthy", status.Phase == api.PhaseHealthy, false)
-	equal(t, "the number of seated members", len(status.Members), 3)
+	testenv.Equal(t, "the verdict", split.Verdict, api.VerdictFault)
+	testenv.Equal(t, "the phase is healthy", status.Phase == api.PhaseHealthy, false)
+	testenv.Equal(t, "the number of seated members", len(status.Members), 3)
 	checkLeaseRefused(s, majority[0], "reboot")
 	checkLeaseRefused(s, lone, "replace")
 
 	writer.Verify(rig.Endpoints(majority...))
 	c.AwaitEtcd(lone)
-	equal(t, "the lone member's write", keys(t, lone, "side"), "side=lone")
-	equal(t, "the majority's write", keys(t, majority[1], "side"), "side=majority")
+	testenv.Equal(t, "the lone member's write", keys(t, lone, "side"), "side=lone")
+	testenv.Equal(t, "the majority's write", keys(t, majority[1], "side"), "side=majority")
 	majorityRuns()
 	loneRuns()
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestSpecThatWasReadBackAdoptsTheLivingCluster(t *testing.T) {
@@ -24,7 +25,7 @@ func TestSpecThatWasReadBackAdoptsTheLivingCluster(t *testing.T) {
 	mute(true, members...)
 	loseStore(c.Service)
 	applied := time.Now()
-	equal(t, "the boot URL", c.Apply(string(before.Spec)), c.BootURL)
+	testenv.Equal(t, "the boot URL", c.Apply(string(before.Spec)), c.BootURL)
 	newcomers := c.Boot(21, 22, 23)
 	c.Await(func(status api.Cluster) error {
 		keptOut(t, newcomers...)
@@ -39,7 +40,7 @@ func TestSpecThatWasReadBackAdoptsTheLivingCluster(t *testing.T) {
 		t.Errorf("the cluster was adopted after %s", waited)
 	}
 	c.Verify(members...)
-	equal(t, "the cluster ID", c.Status("prod").ClusterID, before.ClusterID)
+	testenv.Equal(t, "the cluster ID", c.Status("prod").ClusterID, before.ClusterID)
 	keptOut(t, newcomers...)
 	stillRun()
 }
@@ -73,7 +74,7 @@ func awaitFounded(c *rig.Cluster, founder *machine.Machine) {
 	c.T.Helper()
 	c.ExpectAnother()
 	c.AwaitVoters(founder)
-	equal(c.T, "what the founder heard", fmt.Sprint(founder.Seen().States), "[new]")
+	testenv.Equal(c.T, "what the founder heard", fmt.Sprint(founder.Seen().States), "[new]")
 }
 
 func TestFoundingWaitsUntilUnknownTokensFallSilent(t *testing.T) {

@@ -54,7 +54,7 @@ func startFirewalled(t *testing.T) (*rig.Service, *rig.Firewall) {
 func loseStore(s *rig.Service) {
 	s.T.Helper()
 	s.Kill()
-	must(s.T, os.RemoveAll(s.DataDir))
+	testenv.Must(s.T, os.RemoveAll(s.DataDir))
 	s.Start()
 }
 
@@ -219,7 +219,7 @@ func checkLeaseRefused(s *rig.Service, m *machine.Machine, reason string) {
 		s.T.Fatalf("a %s lease on %s should be refused, and gave: %v", reason, m.ID, err)
 	}
 	s.T.Log(err)
-	equal(s.T, "the number of leases", len(s.Status("prod").Leases), 0)
+	testenv.Equal(s.T, "the number of leases", len(s.Status("prod").Leases), 0)
 }
 
 func put(t testing.TB, m *machine.Machine, key, value string) {
@@ -250,18 +250,4 @@ func holds(text string, parts ...string) error {
 		}
 	}
 	return nil
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

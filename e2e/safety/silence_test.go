@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestGroupThatFallsSilentKeepsItsSeats(t *testing.T) {
@@ -46,7 +47,7 @@ func fallSilent(t *testing.T, standbysCutOff bool) {
 	}
 	<-over // the outage is measured, since it is muster's own clock that is under test
 	during := g.Status("prod")
-	equal(t, "the seats during the outage", seating(during), before)
+	testenv.Equal(t, "the seats during the outage", seating(during), before)
 	if _, err := finding(during, "silence"); err != nil {
 		t.Error(err)
 	}
@@ -55,8 +56,8 @@ func fallSilent(t *testing.T, standbysCutOff bool) {
 	for _, m := range standbys {
 		m.PowerOff()
 		status, _, err := m.Ask(t.Context(), "cloud-config", 0)
-		must(t, err)
-		equal(t, "the answer to "+m.ID, status, http.StatusServiceUnavailable)
+		testenv.Must(t, err)
+		testenv.Equal(t, "the answer to "+m.ID, status, http.StatusServiceUnavailable)
 		m.Boot()
 	}
 	for _, m := range members {
@@ -64,12 +65,12 @@ func fallSilent(t *testing.T, standbysCutOff bool) {
 		awaitOK(t, apart, m)
 	}
 	after := awaitPhase(g.Service, "prod", api.PhaseHealthy)
-	equal(t, "the seats after the outage", seating(after), before)
+	testenv.Equal(t, "the seats after the outage", seating(after), before)
 	if stale, err := finding(after, "silence"); err == nil {
 		t.Errorf("the silence is over, but status has %+v", stale)
 	}
 	for _, m := range standbys {
-		equal(t, "the seat of "+m.ID, m.Seen().Name, "")
+		testenv.Equal(t, "the seat of "+m.ID, m.Seen().Name, "")
 	}
 }
 

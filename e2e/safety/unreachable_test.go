@@ -66,7 +66,7 @@ func TestForcedRestoreGivesUpAClusterBehindAFirewall(t *testing.T) {
 	c := s.NewCluster("prod", "3.7", "size: 1")
 	member := c.Found(11)[0]
 	restore := append(ending("restore", takeSnapshot(s)), "--force")
-	must(t, refusal(s, restore, exitRefused, "has quorum"))
+	testenv.Must(t, refusal(s, restore, exitRefused, "has quorum"))
 
 	firewall.BlockService(rig.Reject, member)
 	awaitPhase(s, "prod", api.PhaseNoQuorum)
@@ -95,12 +95,12 @@ func TestDeadClusterIsGivenUpWithoutForce(t *testing.T) {
 				t.Errorf("it was held for %s after the last check-in", held)
 			}
 			if command == "delete" {
-				must(t, refusal(c.Service, []string{"status", "prod"}, exitNotFound, "is not declared"))
+				testenv.Must(t, refusal(c.Service, []string{"status", "prod"}, exitNotFound, "is not declared"))
 				return
 			}
 			after := c.Status("prod")
-			equal(t, "the formation", after.Formation, before.Formation+1)
-			equal(t, "the number of members", len(after.Members), 0)
+			testenv.Equal(t, "the formation", after.Formation, before.Formation+1)
+			testenv.Equal(t, "the number of members", len(after.Members), 0)
 		})
 	}
 }

@@ -33,15 +33,15 @@ func TestStoreOfTheLastReleaseOpensWhole(t *testing.T) {
 		voters[at].PowerOff()
 		voters[at] = etcd.Boot(host)[0]
 		etcd.AwaitVoters(voters...)
-		equal(t, "the seat of "+voters[at].ID, voters[at].Seen().Name, seat)
-		equal(t, "it heard new", slices.Contains(voters[at].Seen().States, "new"), false)
+		testenv.Equal(t, "the seat of "+voters[at].ID, voters[at].Seen().Name, seat)
+		testenv.Equal(t, "it heard new", slices.Contains(voters[at].Seen().States, "new"), false)
 	}
 	replaced := voters[0]
 	replace(0, 21)
 	tellReplaced := func() string {
 		t.Helper()
 		status, answer, err := replaced.Ask(t.Context(), "checkin", 0)
-		must(t, err)
+		testenv.Must(t, err)
 		return fmt.Sprint(status, " ", answer)
 	}
 	toldBefore := tellReplaced()
@@ -66,9 +66,9 @@ func TestStoreOfTheLastReleaseOpensWhole(t *testing.T) {
 		}
 	}
 	s.Run("status", "prod", "--token", reader)
-	must(t, refusal(s, []string{"status", "prod", "--token", revoked}, exitDenied, "token"))
-	must(t, refusal(s, append(leaseCommand(voters[2], "reboot"), "0s"), exitNotYet, "night-shift"))
-	equal(t, "what the replaced member is told", tellReplaced(), toldBefore)
+	testenv.Must(t, refusal(s, []string{"status", "prod", "--token", revoked}, exitDenied, "token"))
+	testenv.Must(t, refusal(s, append(leaseCommand(voters[2], "reboot"), "0s"), exitNotYet, "night-shift"))
+	testenv.Equal(t, "what the replaced member is told", tellReplaced(), toldBefore)
 	consul.Verify(servers...)
 	stillRun()
 
@@ -100,6 +100,6 @@ func stored(t testing.TB, status api.Cluster) string {
 		status.Members[i].Leader = false
 	}
 	text, err := json.Marshal(status)
-	must(t, err)
+	testenv.Must(t, err)
 	return string(text)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestNobodyJoinsAnEtcdThatHasNoLearners(t *testing.T) {
@@ -25,7 +26,7 @@ func TestNextEtcdWaitsForThePatchReleaseThatItNeeds(t *testing.T) {
 	t.Parallel()
 	c := start(t).NewCluster("prod", "3.5", "size: 3\nmax_size: 4")
 	members := c.Found(11, 12, 13)
-	equal(t, "the cluster's version", c.Status("prod").Members[0].Version, "3.5.16")
+	testenv.Equal(t, "the cluster's version", c.Status("prod").Members[0].Version, "3.5.16")
 
 	newcomer := c.Machine(14)
 	newcomer.Etcd = rig.Etcd(t, "3.6")
@@ -45,7 +46,7 @@ func checkTurnedAway(c *rig.Cluster, members machines, newcomer *machine.Machine
 		c.AwaitReason(newcomer, text)
 	}
 	keptOut(c.T, newcomer)
-	equal(c.T, "the members", fmt.Sprint(c.Verify(members...)), fmt.Sprint(ids))
-	equal(c.T, "the membership changes", fmt.Sprint(c.Changes()), "[]")
+	testenv.Equal(c.T, "the members", fmt.Sprint(c.Verify(members...)), fmt.Sprint(ids))
+	testenv.Equal(c.T, "the membership changes", fmt.Sprint(c.Changes()), "[]")
 	stillRun()
 }

@@ -19,13 +19,13 @@ import (
 func TestEveryExampleApplies(t *testing.T) {
 	s := start(t)
 	folders, err := os.ReadDir(examples)
-	must(t, err)
+	testenv.Must(t, err)
 	for _, folder := range folders {
 		path := filepath.Join(examples, folder.Name(), "spec.yaml")
 		var cluster api.Cluster
-		must(t, json.Unmarshal([]byte(s.Run("apply", "-f", path, "-o", "json")), &cluster))
-		lacks(t, fmt.Sprint(cluster.Warnings), "template", "vars")
-		holds(t, s.Run("apply", "-f", path), "is unchanged")
+		testenv.Must(t, json.Unmarshal([]byte(s.Run("apply", "-f", path, "-o", "json")), &cluster))
+		testenv.Lacks(t, fmt.Sprint(cluster.Warnings), "template", "vars")
+		testenv.Contains(t, s.Run("apply", "-f", path), "is unchanged")
 	}
 }
 
@@ -33,9 +33,9 @@ func TestGuardExampleBringsItsUnit(t *testing.T) {
 	s := start(t)
 	url := s.applyExample("etcd-guard", "guarded")
 	files := s.files(s.machine(url, 10), s.machine(url, 11), s.machine(url, 12))[0]
-	holds(t, files["/etc/systemd/system/etcd.service"], "etcd of cluster guarded", "ExecStartPre=+/opt/muster/guard\n", "MemoryMax=2G")
-	holds(t, files["/var/lib/muster/scripts/01-user"], `"${data}"`)
-	holds(t, files["/etc/muster/etcd.env"], "ETCD_NAME=guarded-0")
+	testenv.Contains(t, files["/etc/systemd/system/etcd.service"], "etcd of cluster guarded", "ExecStartPre=+/opt/muster/guard\n", "MemoryMax=2G")
+	testenv.Contains(t, files["/var/lib/muster/scripts/01-user"], `"${data}"`)
+	testenv.Contains(t, files["/etc/muster/etcd.env"], "ETCD_NAME=guarded-0")
 }
 
 func TestTerraformTemplateFormsAndGrowsRealEtcd(t *testing.T) {
@@ -48,10 +48,10 @@ func TestTerraformTemplateFormsAndGrowsRealEtcd(t *testing.T) {
 			machines = append(machines, s.machine(url, host))
 		}
 		for i, files := range s.files(machines...) {
-			holds(t, files["/etc/default/etcd"], "ETCD_INITIAL_CLUSTER_STATE="+state+"\n", "ETCD_HEARTBEAT_INTERVAL=100\n")
+			testenv.Contains(t, files["/etc/default/etcd"], "ETCD_INITIAL_CLUSTER_STATE="+state+"\n", "ETCD_HEARTBEAT_INTERVAL=100\n")
 			machines[i].Etcd = rig.Etcd(t, "3.7")
 			etcd := machines[i].Command(t.Context(), machine.ParseSettings(files["/etc/default/etcd"]))
-			must(t, etcd.Start())
+			testenv.Must(t, etcd.Start())
 			t.Cleanup(func() { _ = etcd.Wait() }) // it reports the kill
 		}
 	}

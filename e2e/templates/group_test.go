@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const k3sConfig = "/etc/rancher/k3s/config.yaml"
@@ -19,7 +20,7 @@ type program struct {
 
 func run(t *testing.T, m *machine.Machine) *program {
 	listener, err := net.Listen("tcp", m.Address.String()+":16443")
-	must(t, err)
+	testenv.Must(t, err)
 	p := &program{}
 	p.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if p.failing.Load() || r.URL.Path != "/health" {
@@ -42,7 +43,7 @@ func TestGroupKeepsNamesAndHandsOnADeadSeat(t *testing.T) {
 			boot := func(host int, wants ...string) *program {
 				m := s.machine(url, host)
 				p := run(t, m)
-				holds(t, s.files(m)[0][k3sConfig], wants...)
+				testenv.Contains(t, s.files(m)[0][k3sConfig], wants...)
 				return p
 			}
 			joins := "server: https://" + s.Address(10).String()
@@ -51,7 +52,7 @@ func TestGroupKeepsNamesAndHandsOnADeadSeat(t *testing.T) {
 			s.awaitMembers("masters", "master1 i-10 true, master2 i-11 true")
 			boot(12, "node-name: master3\n", joins)
 			s.awaitMembers("masters", "master1 i-10 true, master2 i-11 true, master3 i-12 true")
-			holds(t, s.ask(s.machine(url, 13), "cloud-config"), "503 standby")
+			testenv.Contains(t, s.ask(s.machine(url, 13), "cloud-config"), "503 standby")
 
 			kill(second)
 			boot(13, "node-name: master2\n", joins)
@@ -64,9 +65,9 @@ func TestGroupWithNoCheckGoesByCheckIns(t *testing.T) {
 	s := start(t)
 	url := s.Apply("{name: dns, kind: group, size: 2, founders: 2}")
 	first, second := s.machine(url, 10), s.machine(url, 11)
-	holds(t, s.ask(first, "cloud-config"), "503 1 of 2 founders")
+	testenv.Contains(t, s.ask(first, "cloud-config"), "503 1 of 2 founders")
 	s.files(first, second)
-	holds(t, s.ask(second, "facts"), `"state":"new"`, `"peers":[{"name":"dns-0"`)
-	holds(t, s.ask(second, "checkin"), "200 ok")
+	testenv.Contains(t, s.ask(second, "facts"), `"state":"new"`, `"peers":[{"name":"dns-0"`)
+	testenv.Contains(t, s.ask(second, "checkin"), "200 ok")
 	s.awaitMembers("dns", "dns-0 i-10 false, dns-1 i-11 true")
 }

@@ -20,7 +20,7 @@ import (
 func fetch(t *testing.T, userData string) string {
 	dir := t.TempDir()
 	in := func(name string) string { return filepath.Join(dir, name) }
-	must(t, os.WriteFile(in("user-data"), []byte(userData), 0o600))
+	testenv.Must(t, os.WriteFile(in("user-data"), []byte(userData), 0o600))
 	ctx, cancel := context.WithTimeout(t.Context(), rig.Deadline)
 	defer cancel()
 	ignition := exec.CommandContext(ctx, testenv.Ignition(t), "-platform", "file", "-stage", "fetch", "-log-to-stdout",
@@ -31,9 +31,9 @@ func fetch(t *testing.T, userData string) string {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, log)
 	}
-	lacks(t, string(log), "WARNING")
+	testenv.Lacks(t, string(log), "WARNING")
 	config, err := os.ReadFile(in("config"))
-	must(t, err)
+	testenv.Must(t, err)
 	return string(config)
 }
 
@@ -42,7 +42,7 @@ func TestRealIgnitionWaitsAndFetches(t *testing.T) {
 	// Ignition is the first to ask, so it hears 503 until found_after is over.
 	s.applyExample("ignition", "flat", "size: 3", "size: 3\nfounders: 1\nfound_after: 6s\n"+rig.Ports)
 	encoded := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
-	holds(t, fetch(t, s.Run("user-data", "flat", "--format", "ignition")),
+	testenv.Contains(t, fetch(t, s.Run("user-data", "flat", "--format", "ignition")),
 		`"name":"etcd.service"`, `"name":"muster-setup.service"`, `"path":"/opt/muster/guard"`,
 		encoded("flat-0\n"), encoded("This is flat-0.\n"), "ssh-ed25519")
 	seats(t, s.Status("flat"), 1)
@@ -52,10 +52,10 @@ func TestIgnitionNeverHearsThatThereIsNoCluster(t *testing.T) {
 	s := start(t)
 	url := s.Apply("{name: web, kind: group, size: 2, founders: 2}")
 	for _, wrong := range []string{url + "x", s.URL + "/boot/other/token"} {
-		holds(t, s.call(http.MethodGet, wrong+"/ignition", ""), "503 no such cluster, or the boot token is wrong")
-		holds(t, s.call(http.MethodGet, wrong+"/cloud-config", ""), "404 no such cluster")
+		testenv.Contains(t, s.call(http.MethodGet, wrong+"/ignition", ""), "503 no such cluster, or the boot token is wrong")
+		testenv.Contains(t, s.call(http.MethodGet, wrong+"/cloud-config", ""), "404 no such cluster")
 	}
-	holds(t, s.call(http.MethodGet, url+"/ignition", ""), "503 1 of 2 founders have arrived")
+	testenv.Contains(t, s.call(http.MethodGet, url+"/ignition", ""), "503 1 of 2 founders have arrived")
 }
 
 func TestWrongFormatDropsNothingAndCostsNoSeat(t *testing.T) {
@@ -64,8 +64,8 @@ func TestWrongFormatDropsNothingAndCostsNoSeat(t *testing.T) {
 		{"group", "masters", "ignition", "template k3s is a cloud-config"},
 		{"ignition", "flat", "cloud-config", "template access is an Ignition config"},
 	} {
-		holds(t, s.ask(s.machine(s.applyExample(c.example, c.name), 10), c.route), "503 ", c.want)
-		holds(t, fmt.Sprint(s.Events(c.name)), "render-failed", c.want)
+		testenv.Contains(t, s.ask(s.machine(s.applyExample(c.example, c.name), 10), c.route), "503 ", c.want)
+		testenv.Contains(t, fmt.Sprint(s.Events(c.name)), "render-failed", c.want)
 		seats(t, s.Status(c.name), 0)
 	}
 }

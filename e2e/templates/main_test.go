@@ -34,8 +34,8 @@ func (s service) applyExample(example, name string, oldnew ...string) string {
 	paths, _ := filepath.Glob(filepath.Join(examples, example, "*"))
 	for _, path := range paths {
 		text, err := os.ReadFile(path)
-		must(s.T, err)
-		must(s.T, os.WriteFile(filepath.Join(dir, filepath.Base(path)), []byte(strings.NewReplacer(oldnew...).Replace(string(text))), 0o600))
+		testenv.Must(s.T, err)
+		testenv.Must(s.T, os.WriteFile(filepath.Join(dir, filepath.Base(path)), []byte(strings.NewReplacer(oldnew...).Replace(string(text))), 0o600))
 	}
 	s.Run("apply", "-f", filepath.Join(dir, "spec.yaml"))
 	return strings.TrimSuffix(strings.Fields(s.Run("user-data", name, "--format", "include"))[1], "/loader")
@@ -49,7 +49,7 @@ func (s service) machine(bootURL string, host int) *machine.Machine {
 func (s service) ask(m *machine.Machine, route string) string {
 	s.T.Helper()
 	status, body, err := m.Ask(s.T.Context(), route, 0)
-	must(s.T, err)
+	testenv.Must(s.T, err)
 	return fmt.Sprint(status, " ", body)
 }
 
@@ -68,7 +68,7 @@ func (s service) files(machines ...*machine.Machine) []map[string]string {
 				continue
 			}
 			files, err := machine.Files(config)
-			must(s.T, err)
+			testenv.Must(s.T, err)
 			all[i] = files
 		}
 		return waiting
@@ -80,13 +80,13 @@ func (s service) files(machines ...*machine.Machine) []map[string]string {
 func (s service) call(method, url, body string) string {
 	s.T.Helper()
 	request, err := http.NewRequestWithContext(s.T.Context(), method, url, strings.NewReader(body))
-	must(s.T, err)
+	testenv.Must(s.T, err)
 	request.Header.Set("Authorization", "Bearer "+s.Token)
 	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	must(s.T, err)
+	testenv.Must(s.T, err)
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
-	must(s.T, err)
+	testenv.Must(s.T, err)
 	return fmt.Sprint(response.StatusCode, " ", string(text))
 }
 
@@ -103,29 +103,4 @@ func (s service) awaitMembers(name, want string) {
 		}
 		return nil
 	})
-}
-
-func holds(t testing.TB, text string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is not in:\n%s", want, text[max(0, len(text)-2000):])
-		}
-	}
-}
-
-func lacks(t testing.TB, text string, unwanted ...string) {
-	t.Helper()
-	for _, word := range unwanted {
-		if strings.Contains(text, word) {
-			t.Errorf("%q is in:\n%s", word, text[max(0, len(text)-2000):])
-		}
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

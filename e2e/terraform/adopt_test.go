@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // TestMoveFromTemplatefile follows the recipe in docs/recovery.md.
@@ -37,8 +38,8 @@ func TestMoveFromTemplatefile(t *testing.T) {
 	same(t, "the stopped instances", sorted(c.stops()), sorted(old))
 	same(t, "the healthy members", serving(c.Status("prod")), sorted(now))
 	for i, id := range now {
-		equal(t, "the name of "+id, c.machine(id).Seen().Name, "etcd"+string(rune('1'+i)))
-		equal(t, id+" heard new", slices.Contains(c.machine(id).Seen().States, "new"), false)
+		testenv.Equal(t, "the name of "+id, c.machine(id).Seen().Name, "etcd"+string(rune('1'+i)))
+		testenv.Equal(t, id+" heard new", slices.Contains(c.machine(id).Seen().States, "new"), false)
 	}
 	writer.Verify(c.endpointsOf(now))
 	w.planIsEmpty()

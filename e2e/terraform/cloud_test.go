@@ -16,6 +16,7 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // unbootable is an image whose instances stay off until the test boots them.
@@ -172,11 +173,11 @@ func (c *cloud) endpointsOf(ids []string) (urls []string) {
 func (c *cloud) areTheVoters(w *workspace, name string, size int) []string {
 	c.T.Helper()
 	ids := w.output("instances")
-	equal(c.T, "the number of instances", len(ids), size)
+	testenv.Equal(c.T, "the number of instances", len(ids), size)
 	same(c.T, "the members that the gate saw", sorted(w.output("members")), sorted(ids))
 	same(c.T, "the records", w.output("records"), ids[:min(size, 3)])
 	for _, member := range c.Status(name).Members {
-		equal(c.T, member.Name+"'s role", member.Role, "voter")
+		testenv.Equal(c.T, member.Name+"'s role", member.Role, "voter")
 	}
 	return ids
 }

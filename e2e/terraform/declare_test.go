@@ -17,12 +17,13 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // behindTLS returns another URL of the service, and the CA that vouches for it.
 func behindTLS(s *rig.Service) (address, ca string) {
 	target, err := url.Parse(s.URL)
-	must(s.T, err)
+	testenv.Must(s.T, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Go closes a request's body once the answer begins. A proxy that is still reading it for its end then cuts the answer short.
@@ -66,18 +67,18 @@ func TestDeclaringKeepsSecretsAndSurvivesLostState(t *testing.T) {
 		secrets := []string{secret, strings.Split(key, "\n")[2], w.bootToken(), s.Token}
 		output := w.apply()
 		var spec struct{ Templates []struct{ Content string } }
-		must(t, json.Unmarshal(s.Status("first").Spec, &spec))
-		equal(t, "whether the template arrived whole", spec.Templates[0].Content == template, true)
+		testenv.Must(t, json.Unmarshal(s.Status("first").Spec, &spec))
+		testenv.Equal(t, "whether the template arrived whole", spec.Templates[0].Content == template, true)
 		hides(t, "the output", output, secrets...)
 		hides(t, "the state", w.read("terraform.tfstate"), secrets...)
 
-		must(t, os.Remove(filepath.Join(w.dir, "terraform.tfstate")))
+		testenv.Must(t, os.Remove(filepath.Join(w.dir, "terraform.tfstate")))
 		w.apply()
-		equal(t, "the revision after the state was lost", s.Status("first").Revision, 1)
+		testenv.Equal(t, "the revision after the state was lost", s.Status("first").Revision, 1)
 
 		set(w, "secret", "another")
 		w.apply()
-		equal(t, "the revision after a secret changed", s.Status("first").Revision, 2)
+		testenv.Equal(t, "the revision after a secret changed", s.Status("first").Revision, 2)
 	})
 }
 
@@ -86,7 +87,7 @@ func someAuthority(t *testing.T) (ca, key string) {
 	server := httptest.NewTLSServer(nil)
 	defer server.Close()
 	der, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
-	must(t, err)
+	testenv.Must(t, err)
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})), string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
 }
 
@@ -113,20 +114,20 @@ func TestOnlyADestroyDeletes(t *testing.T) {
 		set(w, "read_token", readToken(s))
 		set(w, "template", "#cloud-config\nruncmd: [echo two]\n")
 		w.apply()
-		equal(t, "the revision", s.Status("first").Revision, 2)
+		testenv.Equal(t, "the revision", s.Status("first").Revision, 2)
 
 		set(w, "boot_token", someBootToken)
 		contains(t, w.start("plan").exits(1), "The boot_token of cluster first has changed")
 		for _, name := range []string{"first", "second"} {
 			_, err := s.Try(someBootToken, "boot-token", "rotate", name, "--stdin")
-			must(t, err)
+			testenv.Must(t, err)
 		}
 		w.apply("-replace=module.first.terraform_data.muster_boot_token", "-replace=module.second.terraform_data.muster_boot_token")
 
 		set(w, "delete", false)
 		w.apply()
 		contains(t, w.run("destroy", "-auto-approve"), "cluster first stays declared")
-		equal(t, "when the cluster was declared", s.Events("first")[0].Time, declared)
+		testenv.Equal(t, "when the cluster was declared", s.Events("first")[0].Time, declared)
 
 		set(w, "delete", true)
 		w.apply()

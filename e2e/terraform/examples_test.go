@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestEverythingIsFormatted(t *testing.T) {
@@ -26,23 +27,23 @@ func TestLaunchHookIsCompletedOnceTheInstanceIsReady(t *testing.T) {
 	t.Parallel()
 	example := os.DirFS(filepath.Join(deploy, "examples/aws-autoscaling"))
 	w := &workspace{t: t, dir: t.TempDir()}
-	must(t, os.CopyFS(w.dir, example))
+	testenv.Must(t, os.CopyFS(w.dir, example))
 	template, err := json.Marshal(w.read("launch-hook.yaml.tftpl"))
-	must(t, err)
+	testenv.Must(t, err)
 	s := rig.StartService(t)
 	bootURL := s.Apply(fmt.Sprintf("{name: web, kind: group, size: 1, vars: {script: %s, group: web, hook: launch, region: r}, templates: [{name: hook, content: %s}]}",
 		base64.StdEncoding.EncodeToString([]byte(w.read("complete-launch.sh"))), template))
 	ask := func(route string) string {
 		response, err := http.Get(bootURL + route)
-		must(t, err)
+		testenv.Must(t, err)
 		defer response.Body.Close()
 		body, err := io.ReadAll(response.Body)
-		must(t, err)
+		testenv.Must(t, err)
 		return string(body)
 	}
 	contains(t, ask("/cloud-config?id=i-1"), "Environment=GROUP=web HOOK=launch", "/etc/muster/boot.env", "MUSTER_BOOT_URL="+bootURL, "MUSTER_INSTANCE_ID=i-1")
 
-	must(t, os.Chmod(w.write("aws", "#!/bin/sh\necho aws \"$@\"\n"), 0o700))
+	testenv.Must(t, os.Chmod(w.write("aws", "#!/bin/sh\necho aws \"$@\"\n"), 0o700))
 	script := func(bootURL string) *process {
 		env := []string{"PATH=" + w.dir + ":" + os.Getenv("PATH"), "MUSTER_BOOT_URL=" + bootURL, "MUSTER_INSTANCE_ID=i-1", "GROUP=web", "HOOK=launch"}
 		return start(t, env, "sh", filepath.Join(w.dir, "complete-launch.sh"))

@@ -12,6 +12,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // steps runs `muster roll --exec` with a command that hands each step to the test, and ends as the test says.
@@ -82,8 +83,8 @@ func TestExecRebootsAndThenReplacesEtcd(t *testing.T) {
 	for range 3 {
 		step := s.next()
 		m := machines[named(step.instance())]
-		equal(t, "the step's address", step.facts["MUSTER_ADDRESS"], m.Address.String())
-		equal(t, "the step's seat", step.facts["MUSTER_NAME"], m.Seen().Name)
+		testenv.Equal(t, "the step's address", step.facts["MUSTER_ADDRESS"], m.Address.String())
+		testenv.Equal(t, "the step's seat", step.facts["MUSTER_NAME"], m.Seen().Name)
 		// Like `ssh reboot`, the step returns while the member is still up.
 		step.succeed()
 		roll.awaitOutput(m.Seen().Name + " has not gone down yet")
@@ -113,7 +114,7 @@ func TestExecRebootsAndThenReplacesEtcd(t *testing.T) {
 	roll.exits(0)
 	same(t, "the members", serving(c.Status("prod")), []string{"i-20", "i-21", "i-22"})
 	c.Verify(machines...)
-	equal(t, "the number of leases", len(c.Status("prod").Leases), 0)
+	testenv.Equal(t, "the number of leases", len(c.Status("prod").Leases), 0)
 }
 
 func TestRollResumesWhereverItStopped(t *testing.T) {
@@ -122,7 +123,7 @@ func TestRollResumesWhereverItStopped(t *testing.T) {
 	s := newSteps(t, g.Service)
 	replace := func(step step, old string, host int) {
 		t.Helper()
-		equal(t, "the step's instance", step.instance(), old)
+		testenv.Equal(t, "the step's instance", step.instance(), old)
 		g.members[old].down()
 		g.boot(host)
 	}
@@ -144,7 +145,7 @@ func TestRollResumesWhereverItStopped(t *testing.T) {
 	step.succeed()
 	roll.awaitOutput("so no other may go down")
 	roll.kill()
-	equal(t, "the number of leases between steps", len(g.Status("web").Leases), 0)
+	testenv.Equal(t, "the number of leases between steps", len(g.Status("web").Leases), 0)
 
 	// The member that is down goes first. It is killed in that step, once the new instance has come.
 	g.members["i-13"].up()
@@ -155,7 +156,7 @@ func TestRollResumesWhereverItStopped(t *testing.T) {
 
 	// It is killed in a step that has done nothing, and the service restarts during the next.
 	roll = s.roll("web")
-	equal(t, "the step's instance", s.next().instance(), "i-11")
+	testenv.Equal(t, "the step's instance", s.next().instance(), "i-11")
 	roll.kill()
 	roll = s.roll("web")
 	step = s.next()
@@ -173,10 +174,10 @@ func TestRollResumesWhereverItStopped(t *testing.T) {
 
 	// A roll that has ended is not resumed, and one that is forgotten hands on its lease.
 	roll = s.roll("web")
-	equal(t, "the first instance of the next roll", s.next().instance(), "i-20")
+	testenv.Equal(t, "the first instance of the next roll", s.next().instance(), "i-20")
 	roll.kill()
 	s.roll("web", "--reboot", "--restart")
-	equal(t, "the reason after --restart", s.next().facts["MUSTER_REASON"], "reboot")
+	testenv.Equal(t, "the reason after --restart", s.next().facts["MUSTER_REASON"], "reboot")
 }
 
 func TestRebootIsSeenWhileNoRollRuns(t *testing.T) {
@@ -195,10 +196,10 @@ func TestRebootIsSeenWhileNoRollRuns(t *testing.T) {
 	g.awaitServing(2)
 	roll = s.roll("web", "--reboot", "--step-waits")
 	step := s.next()
-	equal(t, "the step's instance", step.instance(), "i-11")
+	testenv.Equal(t, "the step's instance", step.instance(), "i-11")
 	step.succeed()
 	roll.exits(0)
-	equal(t, "the number of leases", len(g.Status("web").Leases), 0)
+	testenv.Equal(t, "the number of leases", len(g.Status("web").Leases), 0)
 }
 
 func TestRollRefusesWhatItCannotDo(t *testing.T) {

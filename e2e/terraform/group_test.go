@@ -10,6 +10,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const checkPort = 23790
@@ -42,7 +43,7 @@ func (g *group) boot(host int) *groupMember {
 	g.T.Helper()
 	m := &groupMember{Machine: &machine.Machine{ID: fmt.Sprint("i-", host), Address: g.Address(host), BootURL: g.bootURL, Dir: g.T.TempDir()}, t: g.T}
 	status, body, err := m.Ask(g.T.Context(), "cloud-config", 30)
-	if must(g.T, err); status != http.StatusOK {
+	if testenv.Must(g.T, err); status != http.StatusOK {
 		g.T.Fatalf("%s has no seat: %d %s", m.ID, status, body)
 	}
 	m.up()
@@ -61,7 +62,7 @@ func (g *group) awaitServing(count int) {
 
 func (m *groupMember) up() {
 	listener, err := net.Listen("tcp", netip.AddrPortFrom(m.Address, checkPort).String())
-	must(m.t, err)
+	testenv.Must(m.t, err)
 	m.listener = listener
 	go func() {
 		for {

@@ -165,14 +165,14 @@ func TestTwentyFleetLockClientsNeverHoldTwoLocks(t *testing.T) {
 
 	// An agent reports a steady state as soon as its machine is up, which is before etcd is.
 	first, second := agent{c.BootURL, "first", machines[0].Address}, agent{c.BootURL, "second", machines[1].Address}
-	must(t, first.lock())
+	testenv.Must(t, first.lock())
 	contains(t, c.Run("status", "prod"), "fleetlock:first")
 	machines[0].PowerOff()
-	must(t, first.expect("steady-state", ""))
-	must(t, second.expect("pre-reboot", "not_yet"))
+	testenv.Must(t, first.expect("steady-state", ""))
+	testenv.Must(t, second.expect("pre-reboot", "not_yet"))
 	machines[0].Boot()
-	must(t, second.lock())
-	must(t, agent{c.BootURL, "stranger", c.Address(99)}.expect("pre-reboot", "no_seat"))
+	testenv.Must(t, second.lock())
+	testenv.Must(t, agent{c.BootURL, "stranger", c.Address(99)}.expect("pre-reboot", "no_seat"))
 	c.Verify(machines...)
 }
 

@@ -87,12 +87,12 @@ func TestTwoEnvironmentsAndAFreshStart(t *testing.T) {
 		staging.apply()
 		c.areTheVoters(staging, "staging", 3)
 		for _, member := range c.Status("staging").Members {
-			equal(t, "whether "+member.Name+" is a founder", member.Founder, true)
+			testenv.Equal(t, "whether "+member.Name+" is a founder", member.Founder, true)
 		}
 		if second := c.Status("staging").ClusterID; second == first || second == untouched || first == untouched {
 			t.Errorf("the cluster IDs %s, %s and %s do not all differ", first, second, untouched)
 		}
-		equal(t, "prod's cluster ID", c.Status("prod").ClusterID, untouched)
+		testenv.Equal(t, "prod's cluster ID", c.Status("prod").ClusterID, untouched)
 		same(t, "prod's members", serving(c.Status("prod")), prod.output("instances"))
 	})
 }
@@ -117,7 +117,7 @@ func TestDependencyOnAnotherWorkspace(t *testing.T) {
 			}
 			return nil
 		})
-		equal(t, "the number of running machines", len(c.running()), 0)
+		testenv.Equal(t, "the number of running machines", len(c.running()), 0)
 
 		dns := c.machine(a.output("instances")[0])
 		dns.Boot()

@@ -52,7 +52,7 @@ func start(t testing.TB, env []string, program string, args ...string) *process 
 	p.command.Env = append([]string{"PATH=" + os.Getenv("PATH")}, env...)
 	p.command.Stdout, p.command.Stderr = p, p
 	machine.DieWithParent(p.command)
-	must(t, p.command.Start())
+	testenv.Must(t, p.command.Start())
 	go func() {
 		defer close(p.ended)
 		_ = p.command.Wait() // its state tells how it ended
@@ -143,30 +143,12 @@ func sorted(words []string) []string { return slices.Sorted(slices.Values(words)
 // contains reads across the line breaks that Terraform puts into its messages.
 func contains(t testing.TB, text string, wanted ...string) {
 	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(strings.Join(strings.Fields(text), " "), want) {
-			t.Errorf("%q is missing from:\n%s", want, text)
-		}
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
+	testenv.Contains(t, strings.Join(strings.Fields(text), " "), wanted...)
 }
 
 func same(t testing.TB, what string, got, want []string) {
 	t.Helper()
 	if !slices.Equal(got, want) {
 		t.Errorf("%s are %q, want %q", what, got, want)
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

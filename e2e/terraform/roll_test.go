@@ -23,7 +23,7 @@ func rollUpgradesEtcd(t *testing.T, program string) {
 	set(w, "image", "3.6")
 	w.apply()
 	old := c.areTheVoters(w, "prod", 3)
-	equal(t, "the members that status shows on 3.6", strings.Count(c.Run("status", "prod"), " 3.6."), 3)
+	testenv.Equal(t, "the members that status shows on 3.6", strings.Count(c.Run("status", "prod"), " 3.6."), 3)
 	writer := rig.StartWriter(t, c.endpoints)
 	c.guarded.Store(true)
 
@@ -31,14 +31,14 @@ func rollUpgradesEtcd(t *testing.T, program string) {
 	contains(t, w.muster("check-plan", w.planFile("-var-file="+upgrade)).exits(1),
 		"cannot spare", "terraform_data.instance[0]", "terraform_data.instance[1]", "terraform_data.instance[2]")
 	contains(t, w.roll("--", "-var-file=upgrade.tfvars").exits(1), "the plan takes down more than it may", "ignore_changes", "nothing was done to it")
-	equal(t, "the leases after a refused plan", len(c.Status("prod").Leases), 0)
+	testenv.Equal(t, "the leases after a refused plan", len(c.Status("prod").Leases), 0)
 	same(t, "the stopped instances", c.stops(), nil)
 
 	w.lifecycle(ignoreImage)
 	output := w.roll("--", "-var-file=upgrade.tfvars").exits(0)
 	allAreNew(t, c, w, old, writer)
 	same(t, "the stopped instances", sorted(c.stops()), sorted(old))
-	equal(t, "the members that status shows on 3.7", strings.Count(c.Run("status", "prod"), " 3.7."), 3)
+	testenv.Equal(t, "the members that status shows on 3.7", strings.Count(c.Run("status", "prod"), " 3.7."), 3)
 	for _, secret := range []string{w.bootToken(), c.Token} {
 		if strings.Contains(output, secret) {
 			t.Errorf("the roll printed a token:\n%s", output)
@@ -67,7 +67,7 @@ func rollWithCreateBeforeDestroy(t *testing.T, program string) {
 	allAreNew(t, c, w, old, writer)
 	same(t, "the stopped instances", c.stops(), nil)
 	for _, member := range c.Status("prod").Members {
-		equal(t, "the revision that "+member.Name+" booted from", member.Revision, 2)
+		testenv.Equal(t, "the revision that "+member.Name+" booted from", member.Revision, 2)
 	}
 }
 
@@ -77,7 +77,7 @@ func allAreNew(t *testing.T, c *cloud, w *workspace, old []string, writer *rig.W
 	if slices.ContainsFunc(now, func(id string) bool { return slices.Contains(old, id) }) {
 		t.Errorf("of the instances %q, some were there before: %q", now, old)
 	}
-	equal(t, "the number of instances ever made", len(c.all()), 6)
+	testenv.Equal(t, "the number of instances ever made", len(c.all()), 6)
 	var changes []string
 	for _, event := range c.Events("prod") {
 		if slices.Contains([]string{"leased", "retired", "removed", "added", "promoted", "released"}, event.Type) {
@@ -117,7 +117,7 @@ func TestRollHaltsAtAReplacementThatNeverStarts(t *testing.T) {
 		others := slices.DeleteFunc(slices.Clone(old), func(id string) bool { return id == halted.InstanceID })
 		await(c.Service, "prod", "the other two are healthy", func(s api.Cluster) bool { return slices.Equal(serving(s), sorted(others)) })
 		for _, id := range others {
-			equal(t, "the starts of "+id, c.machine(id).Seen().Starts, 1)
+			testenv.Equal(t, "the starts of "+id, c.machine(id).Seen().Starts, 1)
 		}
 		if program == terraform {
 			resumeOnAGoodImage(t, c, w)
@@ -129,7 +129,7 @@ func resumeOnAGoodImage(t *testing.T, c *cloud, w *workspace) {
 	set(w, "image", "3.7-patched")
 	c.guarded.Store(true)
 	contains(t, w.roll().exits(0), "resuming the roll")
-	equal(t, "the number of instances ever made", len(c.all()), 3+1+3)
+	testenv.Equal(t, "the number of instances ever made", len(c.all()), 3+1+3)
 	await(c.Service, "prod", "the new instances are healthy", func(s api.Cluster) bool { return slices.Equal(serving(s), sorted(w.output("instances"))) })
 }
 
@@ -146,7 +146,7 @@ func TestRollInterruptedInAnApplyKeepsTheNewInstance(t *testing.T) {
 	set(w, "image", unbootable)
 	roll := w.roll()
 	roll.awaitOutput("module.gate.data.http.ready[0]: Reading...")
-	must(t, roll.command.Process.Signal(os.Interrupt))
+	testenv.Must(t, roll.command.Process.Signal(os.Interrupt))
 	roll.exits(130)
 	slow := slices.DeleteFunc(c.all(), func(m *machine.Machine) bool { return slices.Contains(old, m.ID) })[0]
 
@@ -155,7 +155,7 @@ func TestRollInterruptedInAnApplyKeepsTheNewInstance(t *testing.T) {
 	roll.awaitOutput("taking a replace lease")
 	slow.Boot()
 	roll.exits(0)
-	equal(t, "whether the slow instance was kept", slices.Contains(c.areTheVoters(w, "prod", 3), slow.ID), true)
+	testenv.Equal(t, "whether the slow instance was kept", slices.Contains(c.areTheVoters(w, "prod", 3), slow.ID), true)
 	same(t, "the stopped instances", sorted(c.stops()), sorted(old))
 }
 

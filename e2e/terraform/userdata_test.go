@@ -10,6 +10,7 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/render"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const someBootToken = "0123456789abcdef-._~"
@@ -23,10 +24,10 @@ type userDataCase struct {
 func TestUserDataModuleHoldsTheServersTemplates(t *testing.T) {
 	for _, name := range []string{"stub.py", "stub.ign"} {
 		original, err := os.ReadFile(filepath.Join("../../render/guest", name))
-		must(t, err)
+		testenv.Must(t, err)
 		copied, err := os.ReadFile(filepath.Join(deploy, "modules/user-data", name+".tftpl"))
-		must(t, err)
-		equal(t, "the module's "+name, string(copied), string(original))
+		testenv.Must(t, err)
+		testenv.Equal(t, "the module's "+name, string(copied), string(original))
 	}
 }
 
@@ -60,9 +61,9 @@ func TestUserDataIsTheServers(t *testing.T) {
 		w.run("init")
 		w.apply()
 		for i, got := range w.output("user_data") {
-			equal(t, fmt.Sprintf("the user_data of %+v", cases[i]), got, want[i])
+			testenv.Equal(t, fmt.Sprintf("the user_data of %+v", cases[i]), got, want[i])
 		}
-		equal(t, "the number of results", len(w.output("user_data")), len(want))
+		testenv.Equal(t, "the number of results", len(w.output("user_data")), len(want))
 
 		set(w, "boot_token", "short")
 		set(w, "cases", []userDataCase{{`http://a/"`, "/etc/ca.pem", "yaml"}})

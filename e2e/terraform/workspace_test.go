@@ -30,19 +30,19 @@ func newWorkspace(t testing.TB, program string, plugins ...string) *workspace {
 	w := &workspace{t: t, program: testenv.Conda(t, "bin/"+program), dir: t.TempDir()}
 	for _, root := range append(plugins, testenv.Conda(t, "plugins")) {
 		programs, err := filepath.Glob(filepath.Join(root, "*", "*", "*", "*", "*", "terraform-provider-*"))
-		must(t, err)
+		testenv.Must(t, err)
 		for _, path := range programs {
 			_, rest, _ := strings.Cut(strings.TrimPrefix(path, root+"/"), "/")
 			// OpenTofu looks for a provider under its own registry's name.
 			for _, registry := range []string{"registry.terraform.io", "registry.opentofu.org"} {
 				link := filepath.Join(home, "mirror", registry, rest)
-				must(t, os.MkdirAll(filepath.Dir(link), 0o700))
-				must(t, os.Symlink(path, link))
+				testenv.Must(t, os.MkdirAll(filepath.Dir(link), 0o700))
+				testenv.Must(t, os.Symlink(path, link))
 			}
 		}
 	}
 	settings := filepath.Join(home, "settings.tfrc")
-	must(t, os.WriteFile(settings, fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror { path = %q }\n}\n", filepath.Join(home, "mirror")), 0o600))
+	testenv.Must(t, os.WriteFile(settings, fmt.Appendf(nil, "provider_installation {\n  filesystem_mirror { path = %q }\n}\n", filepath.Join(home, "mirror")), 0o600))
 	w.env = []string{"HOME=" + home, "TF_CLI_CONFIG_FILE=" + settings, "CHECKPOINT_DISABLE=1", "TF_INPUT=0", "TF_CLI_ARGS=-no-color"}
 	return w
 }
@@ -69,19 +69,19 @@ func readToken(s *rig.Service) string {
 
 func (w *workspace) copyIn(from, to string) {
 	w.t.Helper()
-	must(w.t, os.CopyFS(filepath.Join(w.dir, to), os.DirFS(from)))
+	testenv.Must(w.t, os.CopyFS(filepath.Join(w.dir, to), os.DirFS(from)))
 }
 
 func (w *workspace) read(name string) string {
 	w.t.Helper()
 	data, err := os.ReadFile(filepath.Join(w.dir, name))
-	must(w.t, err)
+	testenv.Must(w.t, err)
 	return string(data)
 }
 
 func (w *workspace) write(name, text string) string {
 	w.t.Helper()
-	must(w.t, os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o600))
+	testenv.Must(w.t, os.WriteFile(filepath.Join(w.dir, name), []byte(text), 0o600))
 	return filepath.Join(w.dir, name)
 }
 
@@ -94,14 +94,14 @@ func (w *workspace) lifecycle(lines string) {
 func set[T any](w *workspace, name string, value T) {
 	w.t.Helper()
 	data, err := json.Marshal(map[string]T{name: value})
-	must(w.t, err)
+	testenv.Must(w.t, err)
 	w.write(name+".auto.tfvars.json", string(data))
 }
 
 func (w *workspace) bootToken() string {
 	w.t.Helper()
 	var variables map[string]string
-	must(w.t, json.Unmarshal([]byte(w.read("boot_token.auto.tfvars.json")), &variables))
+	testenv.Must(w.t, json.Unmarshal([]byte(w.read("boot_token.auto.tfvars.json")), &variables))
 	return variables["boot_token"]
 }
 
@@ -138,7 +138,7 @@ func (w *workspace) output(name string) []string {
 	var state struct {
 		Outputs map[string]struct{ Value []string }
 	}
-	must(w.t, json.Unmarshal([]byte(w.read("terraform.tfstate")), &state))
+	testenv.Must(w.t, json.Unmarshal([]byte(w.read("terraform.tfstate")), &state))
 	return state.Outputs[name].Value
 }
 

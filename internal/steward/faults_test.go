@@ -17,6 +17,7 @@ import (
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/store"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 var errInjected = errors.New("injected")
@@ -41,9 +42,7 @@ func openFaulty(t *testing.T) *faulty {
 	t.Helper()
 	f := &faulty{t: t}
 	given, err := spec.Parse([]byte("{name: c, kind: etcd, tls: none, size: 1, max_size: 2}"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	f.steward, err = steward.Open(t.Context(), steward.Options{
 		Store:     f,
 		NewDriver: func(spec.Kind) driver.Driver { return f },
@@ -55,17 +54,13 @@ func openFaulty(t *testing.T) *faulty {
 			return nil
 		},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	t.Cleanup(f.steward.Close)
 	if _, err := f.steward.Apply(given, steward.ApplyOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	f.cluster = f.steward.Cluster("c")
-	if err := f.ask("10.0.0.1", true); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, f.ask("10.0.0.1", true))
 	return f
 }
 
@@ -140,9 +135,7 @@ func TestADeposedLeaderNeitherAnswersNorCalls(t *testing.T) {
 func TestNoCallRestsOnAnOldLook(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := openFaulty(t)
-		if err := f.ask("10.0.0.2", false); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, f.ask("10.0.0.2", false))
 		f.delay.Store(int64(11 * time.Second))
 		_ = f.ask("10.0.0.2", true)
 		if time.Sleep(time.Minute); f.calls.Load() > 0 {
@@ -188,9 +181,7 @@ func TestADeleteWhoseAnswerWasLostCanBeFinished(t *testing.T) {
 func TestRetireSparesWhoeverTookTheSeatMeanwhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := openFaulty(t)
-		if err := f.ask("10.0.0.2", false); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, f.ask("10.0.0.2", false))
 		// While the add of c-1 is being called, the command has to wait.
 		f.hanging.Store(true)
 		_ = f.ask("10.0.0.2", true)
@@ -200,9 +191,7 @@ func TestRetireSparesWhoeverTookTheSeatMeanwhile(t *testing.T) {
 			retired <- err
 		}()
 		synctest.Wait()
-		if err := f.cluster.Reset(t.Context(), true); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, f.cluster.Reset(t.Context(), true))
 		f.hanging.Store(false)
 		if no, refused := errors.AsType[*roster.Refusal](<-retired); !refused || !strings.Contains(no.Reason, "changed hands") {
 			t.Errorf("retire gives %v", no)
@@ -275,17 +264,13 @@ func TestADependencysPeersAreKnownBeforeItsFirstLook(t *testing.T) {
 		if err == nil {
 			_, err = f.steward.Cluster("d").Ask(t.Context(), &roster.Request{Source: address, Address: address}, time.Minute)
 		}
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		f.steward.Close()
 
 		options := f.steward.Options
 		options.NewDriver = func(spec.Kind) driver.Driver { return silent{f} }
 		restarted, err := steward.Open(t.Context(), options)
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		defer restarted.Close()
 		answer, err := restarted.Cluster("d").MemberFacts(t.Context(), "0")
 		if peers := answer.Facts.Dependencies["c"].Peers; err != nil || len(peers) != 1 {

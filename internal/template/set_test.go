@@ -17,13 +17,9 @@ func group(t *testing.T, size int) (*spec.Spec, *Set) {
 	t.Helper()
 	s, err := spec.Parse(fmt.Appendf(nil, `{name: web, kind: group, size: %d, bind: {me: muster.name, unused: muster.peers},
 		templates: [{content: "#cloud-config\nfinal_message: ${me} of ${muster.size}"}]}`, size))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	set, err := Of(s)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return s, set
 }
 

@@ -70,9 +70,7 @@ func (c *Consul) Client(url string) *consulapi.Client {
 	client, err := consulapi.NewClient(&consulapi.Config{Address: url, Token: c.ACLToken, HttpClient: &http.Client{
 		Timeout: 10 * time.Second, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: c.TLS},
 	}})
-	if err != nil {
-		c.T.Fatal(err)
-	}
+	testenv.Must(c.T, err)
 	return client
 }
 

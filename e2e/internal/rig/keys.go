@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/internal/keys"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // CheckCompareAndSwap has a write of each sort lose a race in a real KV store. Each must change nothing.
@@ -14,9 +15,7 @@ func CheckCompareAndSwap(t *testing.T, store keys.Store) {
 	defer store.Close()
 	list := func() []keys.Pair {
 		pairs, err := store.List(t.Context(), "race/")
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		return pairs
 	}
 	write := func(over keys.Pair, value string) keys.Change {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/auth/pki"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // Login is how a test calls etcd.
@@ -46,8 +47,6 @@ func (s *Service) Credentials(cluster string) *tls.Config {
 	settings := decode[map[string]string](s.T, s.Run("credentials", cluster, "--dir", s.T.TempDir(), "-o", "json"))
 	ca, _ := os.ReadFile(settings["ETCDCTL_CACERT"] + settings["CONSUL_CACERT"]) // without it, no member is trusted
 	certificate, err := tls.LoadX509KeyPair(settings["ETCDCTL_CERT"]+settings["CONSUL_CLIENT_CERT"], settings["ETCDCTL_KEY"]+settings["CONSUL_CLIENT_KEY"])
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	return &tls.Config{RootCAs: pki.Pool(string(ca)), Certificates: []tls.Certificate{certificate}}
 }

@@ -168,9 +168,7 @@ func (s *Service) Env() []string {
 func (s *Service) Start() {
 	s.T.Helper()
 	log, err := os.OpenFile(s.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	defer log.Close()
 	process := exec.Command(s.program, "serve", "--listen", strings.TrimPrefix(s.URL, "http://"), "--data-dir", s.DataDir, "--log-level", "debug")
 	process.Env, process.Stdout, process.Stderr = append(s.Env(), "MUSTER_ADMIN_TOKEN="+s.Token), log, log
@@ -179,9 +177,7 @@ func (s *Service) Start() {
 	if s.prepare != nil {
 		s.prepare(process)
 	}
-	if err := process.Start(); err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, process.Start())
 	s.process = process
 	testenv.Eventually(s.T, Deadline, func() error {
 		connection, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
@@ -195,9 +191,7 @@ func (s *Service) Start() {
 // Kill ends the process with SIGKILL.
 func (s *Service) Kill() {
 	s.T.Helper()
-	if err := s.process.Process.Kill(); err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, s.process.Process.Kill())
 	_ = s.process.Wait() // it reports the kill
 	s.process = nil
 }
@@ -216,9 +210,7 @@ func (s *Service) finish() {
 		s.Stop()
 	}
 	log, err := os.ReadFile(s.logFile)
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	for _, secret := range append(s.secrets, "DATA RACE") {
 		if bytes.Contains(log, []byte(secret)) {
 			s.T.Errorf("muster's log holds %q", secret)
@@ -251,9 +243,7 @@ func (s *Service) Try(input string, args ...string) (string, error) {
 func (s *Service) Run(args ...string) string {
 	s.T.Helper()
 	output, err := s.Try("", args...)
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	return output
 }
 
@@ -261,9 +251,7 @@ func (s *Service) Run(args ...string) string {
 func (s *Service) Apply(spec string) string {
 	s.T.Helper()
 	output, err := s.Try(spec, "apply", "-f", "-", "-o", "json")
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	applied := decode[struct {
 		Name string
 		Spec struct {
@@ -286,16 +274,12 @@ func (s *Service) Status(name string) api.Cluster {
 func (s *Service) get(path string) string {
 	s.T.Helper()
 	request, err := http.NewRequest(http.MethodGet, s.URL+path, nil)
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	request.Header.Set("Authorization", "Bearer "+s.Token)
 	// A transport of its own heeds no proxy, and keeps no connection to a service that has been stopped.
 	client := http.Client{Timeout: Deadline, Transport: &http.Transport{DisableKeepAlives: true}}
 	response, err := client.Do(request)
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err != nil || response.StatusCode != http.StatusOK {

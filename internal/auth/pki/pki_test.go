@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/auth/seal"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // The stub pins this CA, so a change here would replace every user's machines.
@@ -21,9 +22,7 @@ func TestDerivedAuthorityIsFrozen(t *testing.T) {
 func TestCertificatesEndWithTheirAuthority(t *testing.T) {
 	now := time.Now()
 	ca, err := ParseAuthority(NewAuthority("old", now.AddDate(-authorityYears, 0, 1)))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	leaf, expires, err := ca.Issue(Subject{}, now, 1000*time.Hour)
 	if err != nil || !expires.Equal(ca.certificate.NotAfter) {
 		t.Errorf("it expires at %s (%v)", expires, err)

@@ -161,7 +161,5 @@ func (s *Server) Freeze() {
 
 func (s *Server) must(err error) {
 	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	testenv.Must(s.t, err)
 }

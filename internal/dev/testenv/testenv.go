@@ -1,4 +1,5 @@
-// Package testenv finds the real programs that tests run, and skips a test whose program is missing.
+// Package testenv is what the tests of every package share: the real programs that they run, waiting, and assertions.
+// It skips a test whose program is missing.
 package testenv
 
 import (

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const header = "#cloud-config\n"
@@ -13,9 +15,7 @@ const header = "#cloud-config\n"
 func mustParse(t testing.TB, name, text string) *Part {
 	t.Helper()
 	p, err := Parse(name, text)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return p
 }
 
@@ -26,9 +26,7 @@ func mustMerge(t testing.TB, texts ...string) string {
 		parts = append(parts, mustParse(t, "my part", text))
 	}
 	merged, err := Merge(parts...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return string(merged)
 }
 

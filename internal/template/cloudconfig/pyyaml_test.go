@@ -19,9 +19,7 @@ var readScript string
 func cloudInitReads(t *testing.T, texts []string) []string {
 	t.Helper()
 	input, err := json.Marshal(texts)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	python := exec.CommandContext(t.Context(), "chroot", testenv.GuestRoot(t), "/usr/bin/python3", "-B", "-c", readScript)
 	var stderr bytes.Buffer
 	python.Stdin, python.Stderr = bytes.NewReader(input), &stderr

@@ -11,9 +11,7 @@ import (
 
 func TestCloudInitsSchema(t *testing.T) {
 	schema, err := LoadSchema(findSchema(testenv.GuestRoot(t)))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	for text, want := range map[string]string{
 		"hostname: a\npackage_update: hunter2":              "package_update must be of type boolean",
 		"power_state:\n  mode: hunter2":                     `must be one of ["poweroff"`,
@@ -43,9 +41,7 @@ func TestSchemaThatIsMissingOrBroken(t *testing.T) {
 		t.Errorf("found %s", path)
 	}
 	broken := filepath.Join(dir, "broken.json")
-	if err := os.WriteFile(broken, []byte("{"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, os.WriteFile(broken, []byte("{"), 0o600))
 	for _, path := range []string{broken, filepath.Join(dir, "missing.json")} {
 		if _, err := LoadSchema(path); err == nil || !strings.Contains(err.Error(), filepath.Base(path)) {
 			t.Errorf("%s: got %v", path, err)

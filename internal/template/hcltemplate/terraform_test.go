@@ -36,9 +36,7 @@ var syntaxCases = []string{
 func expressionCases(t *testing.T) []string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/expressions.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	var cases []string
 	for line := range strings.Lines(string(data)) {
 		if line[0] != '#' {
@@ -80,16 +78,12 @@ func terraformRenders(t *testing.T, templates []string) []*string {
 	console.Env = []string{"CHECKPOINT_DISABLE=1", "HOME=" + console.Dir}
 	var calls []string
 	for i, src := range templates {
-		if err := os.WriteFile(filepath.Join(console.Dir, fmt.Sprint(i)), []byte(src), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, os.WriteFile(filepath.Join(console.Dir, fmt.Sprint(i)), []byte(src), 0o600))
 		calls = append(calls, fmt.Sprintf(`try(templatefile("%d", %s), null)`, i, terraformVars))
 	}
 	// The console reads lines of at most 64 KiB.
 	locals := "locals {\n  results = [" + strings.Join(calls, ",\n") + "]\n}\n"
-	if err := os.WriteFile(filepath.Join(console.Dir, "main.tf"), []byte(locals), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, os.WriteFile(filepath.Join(console.Dir, "main.tf"), []byte(locals), 0o600))
 	console.Stdin = strings.NewReader("base64encode(jsonencode(local.results))\n")
 	var stderr bytes.Buffer
 	console.Stderr = &stderr

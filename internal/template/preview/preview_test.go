@@ -33,32 +33,20 @@ func etcd(t *testing.T, fields string, contents ...string) *spec.Spec {
 		text += fmt.Sprintf("- {name: %c, content: %q}\n", 'a'+i, content)
 	}
 	s, err := spec.Parse([]byte(text))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return s
 }
 
 func holds(t *testing.T, text string, wants ...string) {
 	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is not in:\n%s", want, text[max(0, len(text)-2000):])
-		}
-	}
-	for _, secret := range []string{"hunter", "HUNTER", "90210", "aHVudGVy", bootToken} {
-		if strings.Contains(text, secret) {
-			t.Errorf("the secret %q is in:\n%s", secret, text)
-		}
-	}
+	testenv.Contains(t, text, wants...)
+	testenv.Lacks(t, text, "hunter", "HUNTER", "90210", "aHVudGVy", bootToken)
 }
 
 func mustRender(t *testing.T, s *spec.Spec, q Request) Rendered {
 	t.Helper()
 	rendered, err := Checker{}.Render(origin, s, q)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return rendered
 }
 
@@ -117,9 +105,7 @@ func TestWarnings(t *testing.T) {
 func TestSchemaFindingsAreWarnings(t *testing.T) {
 	found, _ := filepath.Glob(testenv.GuestRoot(t) + "/usr/lib/python3/*/cloudinit/config/schemas/schema-cloud-config-v1.json")
 	checker, err := NewChecker(found[0])
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	warnings, err := checker.Check(etcd(t, values, header+"\npackage_update: often", header+"ntp: {${key}: 1}"))
 	holds(t, fmt.Sprint(warnings, err), "template a, line 3: cloud-init's schema says that package_update must be of type boolean", "template b, line 2", "<nil>")
 	_, err = NewChecker(filepath.Join(t.TempDir(), "none.json"))

@@ -8,18 +8,15 @@ import (
 
 	"github.com/muster-boot/muster/cmd/muster/internal/tfplan"
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func read(t *testing.T, name string) tfplan.Resources {
 	t.Helper()
 	data, err := os.ReadFile("testdata/" + name + ".json")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	plan, err := tfplan.Parse(data)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return plan
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/muster-boot/muster/cmd/muster/internal/tfplan"
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const everySection = `{"format_version": "1.2", "variables": {"a": {"value": 1}},
@@ -48,9 +49,7 @@ func FuzzPlan(f *testing.F) {
 	files, _ := filepath.Glob("testdata/*.json") // the pattern is well formed
 	for _, file := range files {
 		data, err := os.ReadFile(file)
-		if err != nil {
-			f.Fatal(err)
-		}
+		testenv.Must(f, err)
 		f.Add(data)
 	}
 	for _, data := range withNulls(f, []byte(everySection)) {

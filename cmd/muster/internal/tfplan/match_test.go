@@ -7,6 +7,7 @@ import (
 
 	"github.com/muster-boot/muster/cmd/muster/internal/tfplan"
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // layouts are the ways in which providers give a machine the address 10.0.0.1. A line is a mark, a type and its attributes.
@@ -103,9 +104,7 @@ func planOf(t *testing.T, layout string, changed int, change string) tfplan.Reso
 		changes = append(changes, fmt.Sprintf(`{"address": "%s.r%d", "mode": "managed", "type": %[1]q, "change": {%[3]s, "before": %s}}`, fields[1], i, action, fields[2]))
 	}
 	plan, err := tfplan.Parse([]byte(`{"format_version": "1.2", "resource_changes": [` + strings.Join(changes, ",") + `]}`))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return plan
 }
 
