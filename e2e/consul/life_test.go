@@ -144,12 +144,7 @@ func TestRetireTheLeaderAndRemoveAMemberThatComesBack(t *testing.T) {
 
 func awaitEnded(t *testing.T, m *machine.Machine) {
 	t.Helper()
-	testenv.Eventually(t, rig.Deadline, func() error {
-		if seen := m.Seen(); !seen.Ended || seen.Running {
-			return fmt.Errorf("%s has not ended: %+v", m.ID, seen)
-		}
-		return nil
-	})
+	rig.AwaitMachine(t, m, func(seen machine.Seen) bool { return seen.Ended && !seen.Running })
 }
 
 func TestLeaseAndRoll(t *testing.T) {

@@ -101,12 +101,7 @@ func TestManagedTLSWithACLsAndAClientAgent(t *testing.T) {
 	testenv.Equal(t, "the starts of "+members[0].ID, members[0].Seen().Starts, 1)
 
 	c.Declare(strings.Replace(secure, "5c0a", "0000", 1))
-	c.Await(func(status api.Cluster) error {
-		if !strings.Contains(status.Reason, "auth.token") {
-			return fmt.Errorf("a wrong token is not the reason")
-		}
-		return nil
-	})
+	c.AwaitThat("prod", "a wrong token as the reason", func(status api.Cluster) bool { return strings.Contains(status.Reason, "auth.token") })
 	c.Declare(secure + "replace_after: 3s")
 	members[2].PowerOff()
 	c.Verify(members[0], members[1], c.Boot(14)[0])

@@ -3,9 +3,7 @@ package dashboard_test
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -15,7 +13,6 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/dev/machine"
-	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestWatchAClusterLive(t *testing.T) {
@@ -43,7 +40,7 @@ func TestWatchAClusterLive(t *testing.T) {
 	}
 
 	b.see(".title", "snapshot")
-	metrics := scrape(t, s)
+	metrics := s.Get("/metrics")
 	for _, want := range []string{`tolerance{cluster="prod"} 1`, `snapshot_interval_seconds{cluster="prod"} 3600`, `snapshot_timestamp_seconds{cluster="prod"} 1.`} {
 		if !strings.Contains(metrics, want) {
 			t.Errorf("the metrics lack %s", want)
@@ -108,17 +105,6 @@ func TestWatchAClusterLive(t *testing.T) {
 	}
 	s.Run("token", "revoke", "viewer")
 	b.see("h1", "Sign in")
-}
-
-func scrape(t *testing.T, s *rig.Service) string {
-	t.Helper()
-	request := httptest.NewRequest(http.MethodGet, s.URL+"/metrics", nil)
-	request.Header.Set("Authorization", "Bearer "+s.Token)
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	testenv.Must(t, err)
-	defer response.Body.Close()
-	text, _ := io.ReadAll(response.Body) // the caller then misses what it looks for
-	return string(text)
 }
 
 func TestActByKeyboardWhileThePageChanges(t *testing.T) {

@@ -115,10 +115,5 @@ func TestResetFoundsAnotherCluster(t *testing.T) {
 
 func awaitEnded(t *testing.T, m *machine.Machine, why string) {
 	t.Helper()
-	testenv.Eventually(t, rig.Deadline, func() error {
-		if seen := m.Seen(); !seen.Ended || seen.Running || !strings.Contains(seen.Said, why) {
-			return fmt.Errorf("%s has not stopped as %s: %+v", m.ID, why, seen)
-		}
-		return nil
-	})
+	rig.AwaitMachine(t, m, func(seen machine.Seen) bool { return seen.Ended && !seen.Running && strings.Contains(seen.Said, why) })
 }

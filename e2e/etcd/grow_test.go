@@ -96,12 +96,7 @@ func TestNewerEtcdIsKeptOut(t *testing.T) {
 	newer.Etcd = rig.Etcd(t, "3.7")
 	newer.Boot()
 	c.AwaitReason(newer, "only 3.4 or 3.5 may join")
-	c.Await(func(status api.Cluster) error {
-		if len(status.Newcomers) > 0 {
-			return fmt.Errorf("%s still has a seat", status.Newcomers[0].InstanceID)
-		}
-		return nil
-	})
+	c.AwaitThat("prod", "no newcomer has a seat", func(status api.Cluster) bool { return len(status.Newcomers) == 0 })
 
 	// It holds nobody else up.
 	c.Verify(append(founders, c.Boot(15)...)...)

@@ -17,12 +17,7 @@ import (
 
 func awaitConsole(t *testing.T, m *machine.Machine, text string) {
 	t.Helper()
-	testenv.Eventually(t, rig.Deadline, func() error {
-		if said := m.Seen().Said; !strings.Contains(said, text) {
-			return fmt.Errorf("%s says %q, not %q", m.ID, said, text)
-		}
-		return nil
-	})
+	rig.AwaitMachine(t, m, func(seen machine.Seen) bool { return strings.Contains(seen.Said, text) })
 }
 
 func host(m *machine.Machine) int { return int(m.Address.As4()[3]) }

@@ -126,12 +126,7 @@ templates:
 
 func awaitClusterReason(c *rig.Cluster, text string) {
 	c.T.Helper()
-	c.Await(func(status api.Cluster) error {
-		if !strings.Contains(status.Reason, text) {
-			return fmt.Errorf("the reason lacks %q", text)
-		}
-		return nil
-	})
+	c.AwaitThat(c.Name, text, func(status api.Cluster) bool { return strings.Contains(status.Reason, text) })
 }
 
 func TestUserAuth(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/machine"
-	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/dev/testenv"
+	"github.com/muster-boot/muster/internal/roster"
 )
 
 // The limit that docs/security.md states.

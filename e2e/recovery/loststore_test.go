@@ -96,7 +96,7 @@ func loseStore(t *testing.T, c fleet, fields string, managed bool) {
 	}
 	fields += authority + atOnce
 	c.declare(fields)
-	await(c.Service, "the seats as they were:\n"+before, func(status api.Cluster) bool { return seats(status) == before })
+	c.AwaitThat("prod", "the seats as they were:\n"+before, func(status api.Cluster) bool { return seats(status) == before })
 	c.verify(old...)
 	testenv.Equal(t, "the old members' starts", fmt.Sprint(starts()), startsBefore)
 	for _, m := range newcomers {
@@ -137,7 +137,7 @@ func TestTheSameSpecIsEnough(t *testing.T) {
 	for _, m := range old {
 		m.Mute(false)
 	}
-	await(c.Service, "the seats as they were:\n"+before, func(status api.Cluster) bool { return seats(status) == before })
+	c.AwaitThat("prod", "the seats as they were:\n"+before, func(status api.Cluster) bool { return seats(status) == before })
 	for _, m := range newcomers {
 		c.AwaitReason(m, "standby")
 	}

@@ -64,25 +64,14 @@ func seats(status api.Cluster) string {
 	return text
 }
 
-func await(s *rig.Service, what string, holds func(api.Cluster) bool) (status api.Cluster) {
-	s.T.Helper()
-	testenv.Eventually(s.T, rig.Deadline, func() error {
-		if status = s.Status("prod"); !holds(status) {
-			return fmt.Errorf("awaiting %s; the cluster is %s: %s; waiting: %v\n%s", what, status.Phase, status.Reason, status.Waiting, seats(status))
-		}
-		return nil
-	})
-	return status
-}
-
 func awaitReason(s *rig.Service, text string) {
 	s.T.Helper()
-	await(s, text, func(c api.Cluster) bool { return strings.Contains(c.Reason, text) })
+	s.AwaitThat("prod", text, func(c api.Cluster) bool { return strings.Contains(c.Reason, text) })
 }
 
 func awaitHealthy(s *rig.Service, names ...string) api.Cluster {
 	s.T.Helper()
-	return await(s, fmt.Sprint(names), func(c api.Cluster) bool {
+	return s.AwaitThat("prod", fmt.Sprint(names), func(c api.Cluster) bool {
 		return c.Phase == api.PhaseHealthy && slices.EqualFunc(c.Members, names, func(m api.ClusterMember, name string) bool { return m.Name == name && m.Serving() })
 	})
 }
@@ -92,16 +81,6 @@ func awaitEvent(s *rig.Service, text string) {
 	testenv.Eventually(s.T, rig.Deadline, func() error {
 		if events := s.Events("prod"); !slices.ContainsFunc(events, func(e api.Event) bool { return strings.Contains(e.Message, text) }) {
 			return fmt.Errorf("no %q among %v", text, events)
-		}
-		return nil
-	})
-}
-
-func awaitMachine(t *testing.T, m *machine.Machine, holds func(machine.Seen) bool) {
-	t.Helper()
-	testenv.Eventually(t, rig.Deadline, func() error {
-		if seen := m.Seen(); !holds(seen) {
-			return fmt.Errorf("%s has seen %+v", m.ID, seen)
 		}
 		return nil
 	})

@@ -65,12 +65,12 @@ func comeBack(t *testing.T, old machines, check func()) {
 		m.Boot()
 	}
 	for _, m := range old {
-		awaitMachine(t, m, func(seen machine.Seen) bool { return seen.Running })
+		rig.AwaitMachine(t, m, func(seen machine.Seen) bool { return seen.Running })
 	}
 	check()
 	for _, m := range old {
 		m.Mute(false)
-		awaitMachine(t, m, func(seen machine.Seen) bool { return seen.Ended && !seen.Running })
+		rig.AwaitMachine(t, m, func(seen machine.Seen) bool { return seen.Ended && !seen.Running })
 	}
 }
 
@@ -87,7 +87,7 @@ func TestRestoreEtcd(t *testing.T) {
 		founder := c.Machine(21)
 		founder.Etcdutl = "false"
 		founder.Boot()
-		awaitMachine(t, founder, func(seen machine.Seen) bool { return strings.HasPrefix(seen.Said, "waiting to restore") })
+		rig.AwaitMachine(t, founder, func(seen machine.Seen) bool { return strings.HasPrefix(seen.Said, "waiting to restore") })
 		founder.PowerOff()
 		_, answer, err := founder.Ask(t.Context(), "start", 0)
 		testenv.Must(t, err)
@@ -131,7 +131,7 @@ func TestRestoreConsul(t *testing.T) {
 	c.TLS, c.ACLToken = c.Credentials("prod"), aclToken
 	old := c.Found(11, 12, 13)
 	userData := c.Run("user-data", "prod")
-	await(c.Service, "a scheduled snapshot", func(api.Cluster) bool { return len(listed(c.Service, "scheduled")) == 1 })
+	c.AwaitThat("prod", "a scheduled snapshot", func(api.Cluster) bool { return len(listed(c.Service, "scheduled")) == 1 })
 	_, file := destroy(t, c.Service, old)
 	c.Run("restore", "prod", "--snapshot", file, "--confirm", "prod")
 

@@ -135,22 +135,12 @@ func awaitKeptOut(t testing.TB, m *machine.Machine, texts ...string) {
 
 func awaitRunning(t testing.TB, m *machine.Machine) {
 	t.Helper()
-	testenv.Eventually(t, rig.Deadline, func() error {
-		if seen := m.Seen(); !seen.Running {
-			return fmt.Errorf("%s runs no daemon: %+v", m.ID, seen)
-		}
-		return nil
-	})
+	rig.AwaitMachine(t, m, func(seen machine.Seen) bool { return seen.Running })
 }
 
 func awaitPhase(s *rig.Service, name string, phase api.Phase) api.Cluster {
 	s.T.Helper()
-	return s.AwaitCluster(name, func(status api.Cluster) error {
-		if status.Phase != phase {
-			return fmt.Errorf("%s is not %s", name, phase)
-		}
-		return nil
-	})
+	return s.AwaitThat(name, string(phase), func(status api.Cluster) bool { return status.Phase == phase })
 }
 
 // finding returns the cluster's finding of this check, if its detail holds every text.

@@ -132,7 +132,7 @@ func TestOnlyADestroyDeletes(t *testing.T) {
 		set(w, "delete", true)
 		w.apply()
 		member := (&group{Service: s, name: "first", bootURL: s.URL + "/boot/first/" + w.bootToken()}).boot(10)
-		await(s, "first", "its member is healthy", func(status api.Cluster) bool { return len(serving(status)) == 1 })
+		s.AwaitThat("first", "its member is healthy", func(status api.Cluster) bool { return len(serving(status)) == 1 })
 		destroy := w.start("destroy", "-auto-approve")
 		destroy.awaitOutput("members of first may still be alive")
 		member.down()

@@ -219,7 +219,7 @@ func TestRollRefusesWhatItCannotDo(t *testing.T) {
 	roll := s.roll("solo", "--reboot", "--allow-quorum-loss")
 	step := s.next()
 	only.PowerOff()
-	await(c.Service, "solo", "it has no quorum", func(status api.Cluster) bool { return status.Phase == api.PhaseNoQuorum })
+	c.AwaitThat("solo", "it has no quorum", func(status api.Cluster) bool { return status.Phase == api.PhaseNoQuorum })
 	only.Boot()
 	step.succeed()
 	roll.exits(0)

@@ -57,7 +57,7 @@ func (g *group) boot(host int) *groupMember {
 
 func (g *group) awaitServing(count int) {
 	g.T.Helper()
-	await(g.Service, g.name, fmt.Sprint(count, " members are healthy"), func(status api.Cluster) bool { return len(serving(status)) == count })
+	g.AwaitThat(g.name, fmt.Sprint(count, " members are healthy"), func(status api.Cluster) bool { return len(serving(status)) == count })
 }
 
 func (m *groupMember) up() {

@@ -81,7 +81,7 @@ func TestDependenciesAndLeases(t *testing.T) {
 	lease(s, "db", "i-10", "--reason", "replace")
 	machines[0] = db.Boot(13)[0]
 	db.Verify(machines...)
-	await(s, "db", "the lease has ended", func(status api.Cluster) bool { return len(status.Leases) == 0 })
+	s.AwaitThat("db", "the lease has ended", func(status api.Cluster) bool { return len(status.Leases) == 0 })
 }
 
 // agent is a reboot agent such as Zincati, whose id is not its instance's.

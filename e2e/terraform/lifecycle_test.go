@@ -50,7 +50,7 @@ func gateWaitsForTheReplacement(t *testing.T, c *cloud, w *workspace) {
 	set(w, "image", unbootable)
 	apply := w.start("apply", "-auto-approve", "-replace=terraform_data.instance[1]")
 	apply.awaitOutput("module.gate.data.http.ready[0]: Reading...")
-	await(c.Service, "prod", "the old instance is down", func(s api.Cluster) bool { return len(serving(s)) == 2 })
+	c.AwaitThat("prod", "the old instance is down", func(s api.Cluster) bool { return len(serving(s)) == 2 })
 	if !apply.running() {
 		t.Fatalf("the gate returned while the new instance was off:\n%s", apply.text())
 	}

@@ -118,16 +118,6 @@ func (p *process) awaitOutput(text string) {
 	})
 }
 
-func await(s *rig.Service, name, what string, holds func(api.Cluster) bool) {
-	s.T.Helper()
-	testenv.Eventually(s.T, rig.Deadline, func() error {
-		if status := s.Status(name); !holds(status) {
-			return fmt.Errorf("not so: %s; %s is %s: %s; members: %+v; waiting: %v", what, name, status.Phase, status.Reason, status.Members, status.Waiting)
-		}
-		return nil
-	})
-}
-
 // serving returns the ids of the healthy members, in order.
 func serving(status api.Cluster) (ids []string) {
 	for _, member := range status.Members {

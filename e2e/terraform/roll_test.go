@@ -115,7 +115,7 @@ func TestRollHaltsAtAReplacementThatNeverStarts(t *testing.T) {
 		contains(t, output, "the roll stopped at "+halted.Member+", with 0 of 3 done", "no new instance has asked for the seat of "+halted.Member)
 		same(t, "the stopped instances", c.stops(), []string{halted.InstanceID})
 		others := slices.DeleteFunc(slices.Clone(old), func(id string) bool { return id == halted.InstanceID })
-		await(c.Service, "prod", "the other two are healthy", func(s api.Cluster) bool { return slices.Equal(serving(s), sorted(others)) })
+		c.AwaitThat("prod", "the other two are healthy", func(s api.Cluster) bool { return slices.Equal(serving(s), sorted(others)) })
 		for _, id := range others {
 			testenv.Equal(t, "the starts of "+id, c.machine(id).Seen().Starts, 1)
 		}
@@ -130,7 +130,7 @@ func resumeOnAGoodImage(t *testing.T, c *cloud, w *workspace) {
 	c.guarded.Store(true)
 	contains(t, w.roll().exits(0), "resuming the roll")
 	testenv.Equal(t, "the number of instances ever made", len(c.all()), 3+1+3)
-	await(c.Service, "prod", "the new instances are healthy", func(s api.Cluster) bool { return slices.Equal(serving(s), sorted(w.output("instances"))) })
+	c.AwaitThat("prod", "the new instances are healthy", func(s api.Cluster) bool { return slices.Equal(serving(s), sorted(w.output("instances"))) })
 }
 
 func TestRollInterruptedInAnApplyKeepsTheNewInstance(t *testing.T) {
@@ -185,7 +185,7 @@ func TestRollAppliesAChangeInPlace(t *testing.T) {
 		roll.awaitOutput(lease.Member + " has not gone down yet")
 		m := c.machine(lease.InstanceID)
 		m.PowerOff()
-		await(c.Service, "prod", m.ID+" is down", func(s api.Cluster) bool { return len(serving(s)) == 2 && !slices.Contains(serving(s), m.ID) })
+		c.AwaitThat("prod", m.ID+" is down", func(s api.Cluster) bool { return len(serving(s)) == 2 && !slices.Contains(serving(s), m.ID) })
 		m.Boot()
 	}
 	roll.exits(0)

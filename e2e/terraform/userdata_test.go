@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
-	"github.com/muster-boot/muster/render"
 	"github.com/muster-boot/muster/internal/dev/testenv"
+	"github.com/muster-boot/muster/render"
 )
 
 const someBootToken = "0123456789abcdef-._~"

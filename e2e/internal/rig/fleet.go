@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/muster-boot/muster/internal/api"
@@ -70,19 +71,6 @@ func (c *Fleet) Await(check func(api.Cluster) error) api.Cluster {
 	return c.AwaitCluster(c.Name, check)
 }
 
-// AwaitCluster waits for the status of any of the service's clusters to pass check.
-func (s *Service) AwaitCluster(name string, check func(api.Cluster) error) (status api.Cluster) {
-	s.T.Helper()
-	testenv.Eventually(s.T, Deadline, func() error {
-		status = s.Status(name)
-		if err := check(status); err != nil {
-			return fmt.Errorf("%w; the cluster is %s: %s; waiting: %v", err, status.Phase, status.Reason, status.Waiting)
-		}
-		return nil
-	})
-	return status
-}
-
 // awaitShown waits until muster shows exactly these machines, as healthy voters with the member IDs that their daemons gave.
 func (c *Fleet) awaitShown(voters []*machine.Machine, id func(*machine.Machine) string) {
 	c.T.Helper()
@@ -137,4 +125,15 @@ func (c *Fleet) PowerOff() {
 	for _, m := range c.machines {
 		m.PowerOff()
 	}
+}
+
+// AwaitMachine waits until what the machine has seen meets a condition.
+func AwaitMachine(t testing.TB, m *machine.Machine, holds func(machine.Seen) bool) {
+	t.Helper()
+	testenv.Eventually(t, Deadline, func() error {
+		if seen := m.Seen(); !holds(seen) {
+			return fmt.Errorf("%s has seen %+v", m.ID, seen)
+		}
+		return nil
+	})
 }

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/muster-boot/muster/internal/keys"
 	"github.com/muster-boot/muster/internal/dev/testenv"
+	"github.com/muster-boot/muster/internal/keys"
 )
 
 // CheckCompareAndSwap has a write of each sort lose a race in a real KV store. Each must change nothing.

@@ -266,12 +266,13 @@ func (s *Service) Apply(spec string) string {
 func (s *Service) Status(name string) api.Cluster {
 	s.T.Helper()
 	if s.Frugal {
-		return decode[api.Cluster](s.T, s.get("/v1/clusters/"+name))
+		return decode[api.Cluster](s.T, s.Get("/v1/clusters/"+name))
 	}
 	return decode[api.Cluster](s.T, s.Run("status", name, "-o", "json"))
 }
 
-func (s *Service) get(path string) string {
+// Get calls the API, which must answer 200.
+func (s *Service) Get(path string) string {
 	s.T.Helper()
 	request, err := http.NewRequest(http.MethodGet, s.URL+path, nil)
 	testenv.Must(s.T, err)
@@ -286,6 +287,30 @@ func (s *Service) get(path string) string {
 		s.T.Fatalf("GET %s: %s: %s (%v)", path, response.Status, body, err)
 	}
 	return string(body)
+}
+
+// AwaitCluster waits for the status of any of the service's clusters to pass check.
+func (s *Service) AwaitCluster(name string, check func(api.Cluster) error) (status api.Cluster) {
+	s.T.Helper()
+	testenv.Eventually(s.T, Deadline, func() error {
+		status = s.Status(name)
+		if err := check(status); err != nil {
+			return fmt.Errorf("%w; the cluster is %s: %s; members: %+v; waiting: %v", err, status.Phase, status.Reason, status.Members, status.Waiting)
+		}
+		return nil
+	})
+	return status
+}
+
+// AwaitThat is AwaitCluster for a plain condition, which what puts in words.
+func (s *Service) AwaitThat(name, what string, holds func(api.Cluster) bool) api.Cluster {
+	s.T.Helper()
+	return s.AwaitCluster(name, func(status api.Cluster) error {
+		if !holds(status) {
+			return errors.New("awaiting: " + what)
+		}
+		return nil
+	})
 }
 
 // Events reads a cluster's events.
