@@ -80,7 +80,7 @@ func (h *handlers) authorize(next http.Handler) http.Handler {
 		}
 		if err != nil {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="muster"`)
-			h.problem(w, r, err)
+			h.problem(w, err)
 			return
 		}
 		next.ServeHTTP(w, r.WithContext(steward.WithActor(context.WithValue(r.Context(), callerKey{}, token), token.Name)))

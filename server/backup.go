@@ -21,12 +21,12 @@ func (h *handlers) GetBackup(w http.ResponseWriter, r *http.Request) {
 	entries, err := h.sealed.List(r.Context(), "")
 	if err != nil {
 		h.log.Error().Err(err).Msg("the store could not be read for a backup")
-		h.problem(w, r, steward.ErrStore)
+		h.problem(w, steward.ErrStore)
 		return
 	}
 	file, err := backup.Encode(entries, h.key, time.Now())
 	if err != nil {
-		h.problem(w, r, err)
+		h.problem(w, err)
 		return
 	}
 	h.log.Info().Str("by", caller(r).Name).Int("records", len(entries)).Msg("a backup was taken")

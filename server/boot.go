@@ -123,10 +123,7 @@ func (b *boot) start() error {
 
 func (b *boot) facts() error {
 	answer, err := b.cluster.Facts(b.r.Context(), b.Request)
-	if err == nil {
-		writeJSON(b.w, http.StatusOK, "application/json", answer.Facts)
-	}
-	return err
+	return respond(b.w, http.StatusOK, answer.Facts, err)
 }
 
 func (b *boot) ready() error {

@@ -28,7 +28,7 @@ func (h *handlers) withCluster(w http.ResponseWriter, r *http.Request, name stri
 		err = h.notDeclared(r, name)
 	}
 	if err != nil {
-		h.problem(w, r, err)
+		h.problem(w, err)
 	}
 }
 
@@ -66,7 +66,7 @@ func (h *handlers) ListClusters(w http.ResponseWriter, r *http.Request) {
 			continue
 		}
 		if err != nil {
-			h.problem(w, r, err)
+			h.problem(w, err)
 			return
 		}
 		list.Clusters = append(list.Clusters, clusterView(r, status))
@@ -93,7 +93,7 @@ func writeCluster(w http.ResponseWriter, status int, cluster api.Cluster) {
 
 func (h *handlers) ApplyCluster(w http.ResponseWriter, r *http.Request, name string, params api.ApplyClusterParams) {
 	if err := h.apply(w, r, name, params); err != nil {
-		h.problem(w, r, err)
+		h.problem(w, err)
 	}
 }
 
@@ -216,9 +216,6 @@ func (h *handlers) ListEvents(w http.ResponseWriter, r *http.Request, name strin
 			return badValue("after", "must not be negative")
 		}
 		events, err := cluster.Events(r.Context(), params.After, wait)
-		if err == nil {
-			writeJSON(w, http.StatusOK, "application/json", api.EventList{Events: views(events, eventView)})
-		}
-		return err
+		return respond(w, http.StatusOK, api.EventList{Events: views(events, eventView)}, err)
 	})
 }

@@ -70,10 +70,7 @@ func (h *handlers) ExportAuthority(w http.ResponseWriter, r *http.Request, name 
 		if err == nil {
 			err = cluster.Note(r.Context(), "ca-exported", "the cluster's CA was exported, with its key")
 		}
-		if err == nil {
-			writeJSON(w, http.StatusOK, "application/json", api.Authority{Ca: s.Certificates.CA, CaKey: s.Certificates.CAKey})
-		}
-		return err
+		return respond(w, http.StatusOK, api.Authority{Ca: s.Certificates.CA, CaKey: s.Certificates.CAKey}, err)
 	})
 }
 
@@ -105,9 +102,6 @@ func (h *handlers) RevokeBootToken(w http.ResponseWriter, r *http.Request, name,
 func (h *handlers) ApproveInstance(w http.ResponseWriter, r *http.Request, name, instance string) {
 	h.withCluster(w, r, name, func(cluster *steward.Cluster) error {
 		approved, err := cluster.Approve(r.Context(), instance)
-		if err == nil {
-			writeJSON(w, http.StatusOK, "application/json", waiterView(approved))
-		}
-		return err
+		return respond(w, http.StatusOK, waiterView(approved), err)
 	})
 }

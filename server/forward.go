@@ -68,7 +68,7 @@ func (s *Server) serveForwarded(w http.ResponseWriter, r *http.Request) {
 	s.handlers.prove(r)
 	source, audience := r.Header.Get(replica.SourceHeader), replica.Audience(r.Header.Get(replica.AudienceHeader))
 	if _, err := netip.ParseAddrPort(source); err != nil || !slices.Contains(audiences, audience) {
-		s.handlers.problem(w, r, badValue("", "this address is for other replicas of muster"))
+		s.handlers.problem(w, badValue("", "this address is for other replicas of muster"))
 		return
 	}
 	r = r.WithContext(context.WithValue(r.Context(), connectionKey{}, &forwardedConnection{w: w}))
@@ -102,6 +102,6 @@ func (s *Server) unavailable(w http.ResponseWriter, r *http.Request, cause error
 	if strings.HasPrefix(r.URL.Path, "/boot/") {
 		s.handlers.refuse(w, reason)
 	} else {
-		s.handlers.problem(w, r, reason)
+		s.handlers.problem(w, reason)
 	}
 }

@@ -12,7 +12,7 @@ func (h *handlers) GetHealth(w http.ResponseWriter, _ *http.Request) {
 
 func (h *handlers) GetReadiness(w http.ResponseWriter, r *http.Request) {
 	if err := h.steward.Failing(); err != nil {
-		h.problem(w, r, err)
+		h.problem(w, err)
 		return
 	}
 	h.GetHealth(w, r)

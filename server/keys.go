@@ -58,9 +58,6 @@ func (h *handlers) ImportKeys(w http.ResponseWriter, r *http.Request, name strin
 			block.Values[strings.TrimPrefix(pair.Key, block.Prefix)] = spec.KeyValue(pair.Value)
 		}
 		body, err := json.Marshal(block)
-		if err == nil {
-			writeJSON(w, http.StatusOK, "application/json", api.KeyBlock(body))
-		}
-		return err
+		return respond(w, http.StatusOK, api.KeyBlock(body), err)
 	})
 }

@@ -46,10 +46,7 @@ func (h *handlers) TakeLease(w http.ResponseWriter, r *http.Request, name string
 		lease, err := cluster.Lease(r.Context(), roster.LeaseRequest{
 			Member: wanted.Member, Reason: roster.LeaseReason(wanted.Reason), Holder: wanted.Holder, AllowQuorumLoss: wanted.AllowQuorumLoss,
 		}, wait)
-		if err == nil {
-			writeJSON(w, http.StatusCreated, "application/json", leaseView(lease))
-		}
-		return err
+		return respond(w, http.StatusCreated, leaseView(lease), err)
 	})
 }
 

@@ -84,7 +84,7 @@ func (h *handlers) describe(w http.ResponseWriter, err error) api.Problem {
 }
 
 // problem answers an operator's request with an error.
-func (h *handlers) problem(w http.ResponseWriter, _ *http.Request, err error) {
+func (h *handlers) problem(w http.ResponseWriter, err error) {
 	p := h.describe(w, err)
 	writeJSON(w, p.Status, "application/problem+json", p)
 }
@@ -95,12 +95,20 @@ func (h *handlers) refuse(w http.ResponseWriter, err error) {
 	writeText(w, p.Status, []byte(p.Detail+"\n"))
 }
 
-func (h *handlers) badParameter(w http.ResponseWriter, r *http.Request, err error) {
+func (h *handlers) badParameter(w http.ResponseWriter, _ *http.Request, err error) {
 	if bad, is := errors.AsType[*api.InvalidParamFormatError](err); is {
-		h.problem(w, r, badValue(bad.ParamName, "is given twice, or is not of the type that /openapi.yaml gives for it"))
+		h.problem(w, badValue(bad.ParamName, "is given twice, or is not of the type that /openapi.yaml gives for it"))
 		return
 	}
-	h.problem(w, r, badValue("", err.Error()))
+	h.problem(w, badValue("", err.Error()))
+}
+
+// respond answers with value, unless the call that made it has failed. It returns that call's error.
+func respond[T any](w http.ResponseWriter, status int, value T, err error) error {
+	if err == nil {
+		writeJSON(w, status, "application/json", value)
+	}
+	return err
 }
 
 func writeJSON[T any](w http.ResponseWriter, status int, contentType string, value T) {

@@ -52,7 +52,7 @@ func (h *handlers) diff(r *http.Request, applied steward.Applied) (*api.Diff, er
 
 func (h *handlers) RenderSpec(w http.ResponseWriter, r *http.Request, params api.RenderSpecParams) {
 	if err := h.renderSpec(w, r, params); err != nil {
-		h.problem(w, r, err)
+		h.problem(w, err)
 	}
 }
 

@@ -49,11 +49,11 @@ var audiences = []replica.Audience{forInstances, forOperators, forBoth}
 func (h *handlers) routes(audience replica.Audience) http.Handler {
 	router := chi.NewRouter()
 	router.Use(h.logRequests, h.resolveSource)
-	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
-		h.problem(w, r, &fault{http.StatusNotFound, "not_found", "", "no such route on this address"})
+	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
+		h.problem(w, &fault{http.StatusNotFound, "not_found", "", "no such route on this address"})
 	})
-	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
-		h.problem(w, r, &fault{http.StatusMethodNotAllowed, "method_not_allowed", "", "this route does not take that method"})
+	router.MethodNotAllowed(func(w http.ResponseWriter, _ *http.Request) {
+		h.problem(w, &fault{http.StatusMethodNotAllowed, "method_not_allowed", "", "this route does not take that method"})
 	})
 	if audience != forOperators {
 		h.bootRoutes(router)

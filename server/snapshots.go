@@ -44,10 +44,7 @@ func snapshotView(s snapshot.Info) api.Snapshot {
 func (h *handlers) ListSnapshots(w http.ResponseWriter, r *http.Request, name string) {
 	h.withCluster(w, r, name, func(cluster *steward.Cluster) error {
 		list, err := h.steward.Snapshots.List(cluster.Spec())
-		if err == nil {
-			writeJSON(w, http.StatusOK, "application/json", api.SnapshotList{Snapshots: views(list, snapshotView)})
-		}
-		return err
+		return respond(w, http.StatusOK, api.SnapshotList{Snapshots: views(list, snapshotView)}, err)
 	})
 }
 
@@ -55,10 +52,7 @@ func (h *handlers) TakeSnapshot(w http.ResponseWriter, r *http.Request, name str
 	h.withCluster(w, r, name, func(cluster *steward.Cluster) error {
 		allowTransfer(w)
 		info, err := cluster.TakeSnapshot(r.Context(), params.Member)
-		if err == nil {
-			writeJSON(w, http.StatusCreated, "application/json", snapshotView(info))
-		}
-		return err
+		return respond(w, http.StatusCreated, snapshotView(info), err)
 	})
 }
 
@@ -86,10 +80,7 @@ func (h *handlers) UploadSnapshot(w http.ResponseWriter, r *http.Request, name s
 			}
 			return err
 		})
-		if err == nil {
-			writeJSON(w, http.StatusCreated, "application/json", snapshotView(info))
-		}
-		return err
+		return respond(w, http.StatusCreated, snapshotView(info), err)
 	})
 }
 

@@ -32,7 +32,7 @@ func (h *handlers) resolveSource(next http.Handler) http.Handler {
 				claimed = netip.AddrPortFrom(address, 0).String()
 			}
 			if address, err := netip.ParseAddrPort(claimed); err != nil || address.Addr().Zone() != "" {
-				h.problem(w, r, badValue("X-Forwarded-For", "must be IP addresses, separated by commas"))
+				h.problem(w, badValue("X-Forwarded-For", "must be IP addresses, separated by commas"))
 				return
 			}
 			r.RemoteAddr = claimed

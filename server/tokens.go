@@ -35,7 +35,7 @@ func (h *handlers) ListTokens(w http.ResponseWriter, _ *http.Request) {
 
 func (h *handlers) CreateToken(w http.ResponseWriter, r *http.Request) {
 	if err := h.createToken(w, r); err != nil {
-		h.problem(w, r, tokenFault(err))
+		h.problem(w, tokenFault(err))
 	}
 }
 
@@ -67,7 +67,7 @@ func (h *handlers) createToken(w http.ResponseWriter, r *http.Request) error {
 
 func (h *handlers) RevokeToken(w http.ResponseWriter, r *http.Request, name string) {
 	if err := noContent(w, h.tokens.Revoke(r.Context(), caller(r).Name, name)); err != nil {
-		h.problem(w, r, tokenFault(err))
+		h.problem(w, tokenFault(err))
 	}
 }
 
