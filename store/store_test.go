@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/dev/storetest"
-	"github.com/muster-boot/muster/store"
 	"github.com/muster-boot/muster/internal/dev/testenv"
+	"github.com/muster-boot/muster/store"
 )
 
 // place is where one store lives. Only one opening of it may be in use at a time.

@@ -16,8 +16,8 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/server"
 	"github.com/muster-boot/muster/internal/dev/testenv"
+	"github.com/muster-boot/muster/server"
 )
 
 const (

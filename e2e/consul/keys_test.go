@@ -8,9 +8,9 @@ import (
 	consulapi "github.com/hashicorp/consul/api"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/spec"
-	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/spec"
-	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestDeclaredKeys(t *testing.T) {

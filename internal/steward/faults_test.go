@@ -12,12 +12,12 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/store"
-	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 var errInjected = errors.New("injected")

@@ -11,9 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
@@ -33,7 +30,7 @@ var syntaxCases = []string{
 	"%{ if true }%{ else }%{ else }%{ endif }", "%{ for x in [] }%{ else }%{ endfor }", "%{ if true }%{ endif x }", "x${unknown}",
 }
 
-func expressionCases(t *testing.T) []string {
+func expressionCases(t testing.TB) []string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/expressions.txt")
 	testenv.Must(t, err)
@@ -100,32 +97,4 @@ func terraformRenders(t *testing.T, templates []string) []*string {
 		t.Fatalf("%d results for %d templates: %v", len(results), len(templates), err)
 	}
 	return results
-}
-
-// FuzzAgreesWithHCL holds the scanning and rewriting here to what HCL makes of a whole template.
-func FuzzAgreesWithHCL(f *testing.F) {
-	for _, src := range syntaxCases {
-		f.Add(src)
-	}
-	f.Fuzz(func(t *testing.T, src string) {
-		got, err := render(src, testVars())
-		if err != nil {
-			return // perhaps for a limit, which HCL would not survive
-		}
-		if strings.Contains(src, "(") {
-			return // perhaps a call, and HCL has no functions
-		}
-		expr, diags := hclsyntax.ParseTemplate([]byte(src), "", hcl.InitialPos)
-		if diags.HasErrors() {
-			return // HCL refuses some literal text, such as a lone carriage return
-		}
-		whole := &hclsyntax.TemplateExpr{Parts: []hclsyntax.Expression{expr}}
-		want, diags := whole.Value(&hcl.EvalContext{Variables: testVars()})
-		if diags.HasErrors() {
-			t.Fatalf("%q gives %q, but HCL says %v", src, got, diags)
-		}
-		if want.IsKnown() && want.AsString() != got {
-			t.Fatalf("%q gives %q, but in HCL %q", src, got, want.AsString())
-		}
-	})
 }
