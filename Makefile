@@ -13,73 +13,90 @@ GENERATE := $(BIN)/oapi-codegen
 # The release that the upgrade tests start from. internal/dev/testenv looks for its program under this name.
 RELEASED := daf3a82
 
-.PHONY: build dist demo test chaos bench soak mutants lint generate validate-examples
+# Go starts packages in the order given, so the long ones come first, and none of them is left to run alone at the end.
+# With three at once, one that waits on a timer leaves no core idle.
+UNIT = -p 3 ./render ./server ./store $(shell go list ./... | grep -v /e2e)
+E2E := ./e2e/terraform ./e2e/guest ./e2e/etcd ./e2e/recovery ./e2e/...
+# These compute in one goroutine, where the race detector has nothing to find and takes several times as long.
+SEQUENTIAL := TestLargeHonestTemplatesRender|TestUnboundedTemplatesAreRefused
+
+.PHONY: help build dist demo check test chaos bench soak mutants lint generate validate-examples
 .PHONY: tools system-packages guest-root conda debian-programs released
 
-build:
+build: ## Build bin/muster, one static binary
 	CGO_ENABLED=0 go build -trimpath -o bin/muster ./cmd/muster
 
-dist:
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+dist: ## Build the archives and packages of a release into dist/
 	@scripts/dist.sh dist linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 
 # With DEMO_FLAGS=-stay it keeps running at the end, for a look at the dashboard.
-demo: build $(ETCD)
+demo: build $(ETCD) ## Found, grow and repair a real etcd on loopback
 	go build -o bin/demo ./internal/dev/demo
 	@bin/demo -muster bin/muster -etcd $(ETCD) $(DEMO_FLAGS)
 
-# The end-to-end tests run on their own: they need both cores of a small machine.
-test:
+check: lint ## Before a commit: lint, and all but the end-to-end tests, without the race detector
+	go test $(UNIT)
+
+# system-packages comes first so that the guest root, which mostly downloads, starts beside the first builds.
+# The end-to-end tests run on their own: they need both cores of a small machine. They share one build of muster.
+test: system-packages ## Install the tools, lint, and run every test
 	@$(MAKE) --no-print-directory -j3 tools lint
-	go test -race $$(go list ./... | grep -v /e2e)
-	go test -count=1 -timeout 40m ./e2e/...
+	go test -race -skip '$(SEQUENTIAL)' $(UNIT)
+	go test -run '$(SEQUENTIAL)' ./internal/template/hcltemplate
+	go build -race -o bin/e2e/race/muster ./cmd/muster
+	go build -o bin/e2e/plain/muster ./cmd/muster
+	MUSTER_RIG_PROGRAM='$(CURDIR)/bin/e2e' go test -count=1 -timeout 40m $(E2E)
 
 # `make test` runs the same with a few replacements. CHAOS_FLAGS=-seed=N repeats a run's choice of faults.
-chaos: $(ETCD) system-packages
+chaos: $(ETCD) system-packages ## Replace 100 members of a real etcd under faults
 	CI=true go test -count=1 -timeout 60m -v -run TestChaos ./e2e/chaos -replacements=100 $(CHAOS_FLAGS)
 
-bench: build $(ETCD)
+bench: build $(ETCD) ## Measure the rows of docs/performance.md
 	CGO_ENABLED=0 go build -o bin/ ./internal/dev/bench/...
 	@bin/bench -etcd $(ETCD) $(BENCH_FLAGS)
 
-soak:
+soak: ## Run a million simulated schedules of faults
 	go test -count=1 -timeout 0 -v -run Schedules ./internal/dev/simulation -schedules 1000000
 
-mutants:
+mutants: ## Check that the simulation notices each broken rule
 	@go run ./internal/dev/simulation/mutate $(MUTANTS)
 
-lint: $(LINT) $(GENERATE)
+lint: $(LINT) $(GENERATE) ## Run go vet and golangci-lint, and check that internal/api is current
 	go vet -tags awsprovider ./...
 	$(LINT) run
 	$(GENERATE) -config internal/api/generate.yaml openapi.yaml | diff -u internal/api/api.gen.go - \
 		|| { echo "internal/api is out of date: run make generate"; exit 1; }
 
-generate: $(GENERATE)
+generate: $(GENERATE) ## Write internal/api from openapi.yaml
 	$(GENERATE) -config internal/api/generate.yaml -o internal/api/api.gen.go openapi.yaml
 
-tools: guest-root conda debian-programs released $(ETCD) $(ETCDUTL) $(OLD_ETCD) $(UNPATCHED_ETCD)
+tools: guest-root conda debian-programs released $(ETCD) $(ETCDUTL) $(OLD_ETCD) $(UNPATCHED_ETCD) ## Install all that the tests run, which is the five below and etcd
 
-system-packages:
+system-packages: ## Install the Debian packages that the tests need
 	@scripts/system-packages.sh
 
-guest-root: system-packages
+guest-root: system-packages ## Build the Debian root that guests boot from
 	@scripts/guest-root.sh $(MUSTER_CACHE)/guest-root
 
-conda:
+conda: ## Install Terraform, OpenTofu, Consul and an old etcd from conda-forge
 	@scripts/conda.sh $(MUSTER_CACHE)/conda
 	@scripts/conda.sh $(MUSTER_CACHE)/conda-consul consul
 	@scripts/conda.sh $(MUSTER_CACHE)/conda-etcd-3.3 etcd=3.3
 
-released:
+released: ## Build the release that the upgrade tests start from
 	@scripts/released.sh $(RELEASED) $(BIN)/muster-$(RELEASED)
 
 # After system-packages, so that only one of them has apt at a time.
-debian-programs: system-packages
+debian-programs: system-packages ## Unpack Debian's ignition, etcdctl and promtool
 	@scripts/debian-program.sh ignition ignition $(BIN)/ignition
 	@scripts/debian-program.sh etcd-client etcdctl $(BIN)/etcdctl-3.4
 	@scripts/debian-program.sh 'promtool prometheus' promtool $(BIN)/promtool
 
 # Not part of `make test`: the AWS provider is a download of 300 MB.
-validate-examples: conda
+validate-examples: conda ## Validate the AWS examples with the real provider
 	@scripts/conda.sh $(MUSTER_CACHE)/conda-aws terraform-provider-aws
 	MUSTER_AWS_PLUGINS=$(MUSTER_CACHE)/conda-aws/plugins go test -count=1 -tags awsprovider -run TestAWSExamplesAreValid ./e2e/terraform
 

@@ -18,8 +18,8 @@ var unfit error
 // MainIsolated is Main in a second process that has network, mount and PID namespaces of its own.
 // However the tests end, the kernel takes their processes, mounts and firewall rules with them.
 func MainIsolated(m *testing.M) {
-	if programDir = os.Getenv(programVariable); programDir != "" {
-		m.Run()
+	if inNamespaces() {
+		Main(m)
 	} else if unfit = isolated("true").Run(); unfit != nil {
 		Main(m)
 	} else if err := runIsolated(); err != nil {
@@ -74,11 +74,8 @@ func isolated(program string, args ...string) *exec.Cmd {
 	return command
 }
 
-func runIsolated() (err error) {
-	if programDir, err = os.MkdirTemp("", "muster-e2e-"); err != nil {
-		return err
-	}
-	defer os.RemoveAll(programDir)
+func runIsolated() error {
+	defer openProgramDir()()
 	if output, err := compile("race", "-race"); err != nil { // here, where Go can still fetch modules
 		return fmt.Errorf("building muster: %w\n%s", err, output)
 	}

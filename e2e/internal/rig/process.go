@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// programVariable names the folder of a muster that has been built already.
+// programVariable names a folder in which race/muster and plain/muster have been built already, as `make test` does.
 const programVariable = "MUSTER_RIG_PROGRAM"
 
 // NewService is StartService, but leaves the start to the caller.

@@ -38,12 +38,20 @@ var (
 
 // Main runs the tests of a package that uses the rig, and removes the program that was built for them.
 func Main(m *testing.M) {
+	defer openProgramDir()()
+	m.Run()
+}
+
+func openProgramDir() (remove func()) {
+	programDir = os.Getenv(programVariable)
+	if programDir != "" {
+		return func() {}
+	}
 	var err error
 	if programDir, err = os.MkdirTemp("", "muster-e2e-"); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(programDir)
-	m.Run()
+	return func() { _ = os.RemoveAll(programDir) }
 }
 
 // MainAtOnce is Main for tests that mostly wait, of which more can run at once than there are cores.
@@ -59,16 +67,14 @@ func runAtOnce(tests int) {
 }
 
 func compile(folder, option string) ([]byte, error) {
+	if os.Getenv(programVariable) != "" {
+		return nil, nil
+	}
 	return exec.Command("go", "build", option, "-o", filepath.Join(programDir, folder, "muster"), "github.com/muster-boot/muster/cmd/muster").CombinedOutput()
 }
 
 func builder(folder, option string) func(testing.TB) string {
-	build := sync.OnceValues(func() ([]byte, error) {
-		if os.Getenv(programVariable) != "" {
-			return nil, nil
-		}
-		return compile(folder, option)
-	})
+	build := sync.OnceValues(func() ([]byte, error) { return compile(folder, option) })
 	return func(t testing.TB) string {
 		t.Helper()
 		if output, err := build(); err != nil {
