@@ -11,6 +11,7 @@ import (
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/access"
 	"github.com/muster-boot/muster/internal/auth/seal"
+	"github.com/muster-boot/muster/internal/replica"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/internal/template/preview"
 	"github.com/muster-boot/muster/server/internal/connlimit"
@@ -29,28 +30,35 @@ type handlers struct {
 	proxies []netip.Prefix
 	log     zerolog.Logger
 
-	parking     *parking          // nil on a replica, whose requests end with its term
 	dashboard   Dashboard         // nil where there is none
 	certificate certificateSource // nil without TLS
 
 	checker   preview.Checker
 	declaring *sync.Mutex
-	kept      *keptConfigs
 }
 
-func (h *handlers) routes(forInstances, forOperators bool) http.Handler {
+// Whose routes an address serves. Replicas send each other these words.
+const (
+	forInstances replica.Audience = "instances"
+	forOperators replica.Audience = "operators"
+	forBoth      replica.Audience = "both"
+)
+
+var audiences = []replica.Audience{forInstances, forOperators, forBoth}
+
+func (h *handlers) routes(audience replica.Audience) http.Handler {
 	router := chi.NewRouter()
 	router.Use(h.logRequests, h.resolveSource)
-	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
-		h.problem(w, r, &fault{http.StatusNotFound, "not_found", "", "no such route on this address"})
+	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
+		h.problem(w, &fault{http.StatusNotFound, "not_found", "", "no such route on this address"})
 	})
-	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
-		h.problem(w, r, &fault{http.StatusMethodNotAllowed, "method_not_allowed", "", "this route does not take that method"})
+	router.MethodNotAllowed(func(w http.ResponseWriter, _ *http.Request) {
+		h.problem(w, &fault{http.StatusMethodNotAllowed, "method_not_allowed", "", "this route does not take that method"})
 	})
-	if forInstances {
+	if audience != forOperators {
 		h.bootRoutes(router)
 	}
-	if !forOperators {
+	if audience == forInstances {
 		router.Get("/healthz", h.GetHealth)
 		router.Get("/readyz", h.GetReadiness)
 		return router

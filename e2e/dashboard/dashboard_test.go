@@ -3,9 +3,7 @@ package dashboard_test
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -42,7 +40,7 @@ func TestWatchAClusterLive(t *testing.T) {
 	}
 
 	b.see(".title", "snapshot")
-	metrics := scrape(t, s)
+	metrics := s.Get("/metrics")
 	for _, want := range []string{`tolerance{cluster="prod"} 1`, `snapshot_interval_seconds{cluster="prod"} 3600`, `snapshot_timestamp_seconds{cluster="prod"} 1.`} {
 		if !strings.Contains(metrics, want) {
 			t.Errorf("the metrics lack %s", want)
@@ -107,19 +105,6 @@ func TestWatchAClusterLive(t *testing.T) {
 	}
 	s.Run("token", "revoke", "viewer")
 	b.see("h1", "Sign in")
-}
-
-func scrape(t *testing.T, s *rig.Service) string {
-	t.Helper()
-	request := httptest.NewRequest(http.MethodGet, s.URL+"/metrics", nil)
-	request.Header.Set("Authorization", "Bearer "+s.Token)
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer response.Body.Close()
-	text, _ := io.ReadAll(response.Body) // the caller then misses what it looks for
-	return string(text)
 }
 
 func TestActByKeyboardWhileThePageChanges(t *testing.T) {

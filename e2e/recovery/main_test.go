@@ -36,12 +36,12 @@ func onEachVersion(t *testing.T, test func(t *testing.T, version string)) {
 func byHand(t *testing.T, program string, args ...string) (kill func()) {
 	t.Helper()
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	must(t, err)
+	testenv.Must(t, err)
 	defer log.Close()
 	daemon := exec.Command(program, args...)
 	daemon.Env, daemon.Stdout, daemon.Stderr = []string{}, log, log
 	machine.DieWithParent(daemon)
-	must(t, daemon.Start())
+	testenv.Must(t, daemon.Start())
 	kill = func() {
 		_ = daemon.Process.Kill() // it may have ended
 		_ = daemon.Wait()
@@ -64,25 +64,14 @@ func seats(status api.Cluster) string {
 	return text
 }
 
-func await(s *rig.Service, what string, holds func(api.Cluster) bool) (status api.Cluster) {
-	s.T.Helper()
-	testenv.Eventually(s.T, rig.Deadline, func() error {
-		if status = s.Status("prod"); !holds(status) {
-			return fmt.Errorf("awaiting %s; the cluster is %s: %s; waiting: %v\n%s", what, status.Phase, status.Reason, status.Waiting, seats(status))
-		}
-		return nil
-	})
-	return status
-}
-
 func awaitReason(s *rig.Service, text string) {
 	s.T.Helper()
-	await(s, text, func(c api.Cluster) bool { return strings.Contains(c.Reason, text) })
+	s.AwaitThat("prod", text, func(c api.Cluster) bool { return strings.Contains(c.Reason, text) })
 }
 
 func awaitHealthy(s *rig.Service, names ...string) api.Cluster {
 	s.T.Helper()
-	return await(s, fmt.Sprint(names), func(c api.Cluster) bool {
+	return s.AwaitThat("prod", fmt.Sprint(names), func(c api.Cluster) bool {
 		return c.Phase == api.PhaseHealthy && slices.EqualFunc(c.Members, names, func(m api.ClusterMember, name string) bool { return m.Name == name && m.Serving() })
 	})
 }
@@ -97,33 +86,9 @@ func awaitEvent(s *rig.Service, text string) {
 	})
 }
 
-func awaitMachine(t *testing.T, m *machine.Machine, holds func(machine.Seen) bool) {
-	t.Helper()
-	testenv.Eventually(t, rig.Deadline, func() error {
-		if seen := m.Seen(); !holds(seen) {
-			return fmt.Errorf("%s has seen %+v", m.ID, seen)
-		}
-		return nil
-	})
-}
-
 func refused(s *rig.Service, why string, args ...string) {
 	s.T.Helper()
 	if _, err := s.Try("", args...); err == nil || !strings.Contains(err.Error(), why) {
 		s.T.Fatalf("muster %q should be refused with %q, and gave: %v", args, why, err)
-	}
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %v, want %v", what, got, want)
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

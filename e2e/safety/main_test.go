@@ -54,7 +54,7 @@ func startFirewalled(t *testing.T) (*rig.Service, *rig.Firewall) {
 func loseStore(s *rig.Service) {
 	s.T.Helper()
 	s.Kill()
-	must(s.T, os.RemoveAll(s.DataDir))
+	testenv.Must(s.T, os.RemoveAll(s.DataDir))
 	s.Start()
 }
 
@@ -135,22 +135,12 @@ func awaitKeptOut(t testing.TB, m *machine.Machine, texts ...string) {
 
 func awaitRunning(t testing.TB, m *machine.Machine) {
 	t.Helper()
-	testenv.Eventually(t, rig.Deadline, func() error {
-		if seen := m.Seen(); !seen.Running {
-			return fmt.Errorf("%s runs no daemon: %+v", m.ID, seen)
-		}
-		return nil
-	})
+	rig.AwaitMachine(t, m, func(seen machine.Seen) bool { return seen.Running })
 }
 
 func awaitPhase(s *rig.Service, name string, phase api.Phase) api.Cluster {
 	s.T.Helper()
-	return s.AwaitCluster(name, func(status api.Cluster) error {
-		if status.Phase != phase {
-			return fmt.Errorf("%s is not %s", name, phase)
-		}
-		return nil
-	})
+	return s.AwaitThat(name, string(phase), func(status api.Cluster) bool { return status.Phase == phase })
 }
 
 // finding returns the cluster's finding of this check, if its detail holds every text.
@@ -219,7 +209,7 @@ func checkLeaseRefused(s *rig.Service, m *machine.Machine, reason string) {
 		s.T.Fatalf("a %s lease on %s should be refused, and gave: %v", reason, m.ID, err)
 	}
 	s.T.Log(err)
-	equal(s.T, "the number of leases", len(s.Status("prod").Leases), 0)
+	testenv.Equal(s.T, "the number of leases", len(s.Status("prod").Leases), 0)
 }
 
 func put(t testing.TB, m *machine.Machine, key, value string) {
@@ -250,18 +240,4 @@ func holds(text string, parts ...string) error {
 		}
 	}
 	return nil
-}
-
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
@@ -31,7 +32,7 @@ type faulty struct {
 	ambiguous atomic.Bool  // commits land, and report an error
 	delay     atomic.Int64 // of each commit
 	calls     atomic.Int64
-	stalled   atomic.Bool // calls do not return
+	hanging   atomic.Bool // calls do not return
 
 	mu      sync.Mutex
 	entries []store.Entry
@@ -41,9 +42,7 @@ func openFaulty(t *testing.T) *faulty {
 	t.Helper()
 	f := &faulty{t: t}
 	given, err := spec.Parse([]byte("{name: c, kind: etcd, tls: none, size: 1, max_size: 2}"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	f.steward, err = steward.Open(t.Context(), steward.Options{
 		Store:     f,
 		NewDriver: func(spec.Kind) driver.Driver { return f },
@@ -55,17 +54,13 @@ func openFaulty(t *testing.T) *faulty {
 			return nil
 		},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	t.Cleanup(f.steward.Close)
 	if _, err := f.steward.Apply(given, steward.ApplyOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	f.cluster = f.steward.Cluster("c")
-	if err := f.ask("10.0.0.1", true); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, f.ask("10.0.0.1", true))
 	return f
 }
 
@@ -111,7 +106,7 @@ func (*faulty) Probe(_ context.Context, look roster.Look) map[netip.Addr]roster.
 
 func (f *faulty) Do(context.Context, *spec.Spec, roster.Action) roster.Outcome {
 	f.calls.Add(1)
-	for f.stalled.Load() {
+	for f.hanging.Load() {
 		time.Sleep(time.Second)
 	}
 	return roster.Outcome{Refused: true, Error: "unhealthy cluster"}
@@ -140,9 +135,7 @@ func TestADeposedLeaderNeitherAnswersNorCalls(t *testing.T) {
 func TestNoCallRestsOnAnOldLook(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := openFaulty(t)
-		if err := f.ask("10.0.0.2", false); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, f.ask("10.0.0.2", false))
 		f.delay.Store(int64(11 * time.Second))
 		_ = f.ask("10.0.0.2", true)
 		if time.Sleep(time.Minute); f.calls.Load() > 0 {
@@ -188,11 +181,9 @@ func TestADeleteWhoseAnswerWasLostCanBeFinished(t *testing.T) {
 func TestRetireSparesWhoeverTookTheSeatMeanwhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := openFaulty(t)
-		if err := f.ask("10.0.0.2", false); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, f.ask("10.0.0.2", false))
 		// While the add of c-1 is being called, the command has to wait.
-		f.stalled.Store(true)
+		f.hanging.Store(true)
 		_ = f.ask("10.0.0.2", true)
 		retired := make(chan error)
 		go func() {
@@ -200,10 +191,8 @@ func TestRetireSparesWhoeverTookTheSeatMeanwhile(t *testing.T) {
 			retired <- err
 		}()
 		synctest.Wait()
-		if err := f.cluster.Reset(t.Context(), true); err != nil {
-			t.Fatal(err)
-		}
-		f.stalled.Store(false)
+		testenv.Must(t, f.cluster.Reset(t.Context(), true))
+		f.hanging.Store(false)
 		if no, refused := errors.AsType[*roster.Refusal](<-retired); !refused || !strings.Contains(no.Reason, "changed hands") {
 			t.Errorf("retire gives %v", no)
 		}
@@ -275,17 +264,13 @@ func TestADependencysPeersAreKnownBeforeItsFirstLook(t *testing.T) {
 		if err == nil {
 			_, err = f.steward.Cluster("d").Ask(t.Context(), &roster.Request{Source: address, Address: address}, time.Minute)
 		}
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		f.steward.Close()
 
 		options := f.steward.Options
 		options.NewDriver = func(spec.Kind) driver.Driver { return silent{f} }
 		restarted, err := steward.Open(t.Context(), options)
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		defer restarted.Close()
 		answer, err := restarted.Cluster("d").MemberFacts(t.Context(), "0")
 		if peers := answer.Facts.Dependencies["c"].Peers; err != nil || len(peers) != 1 {

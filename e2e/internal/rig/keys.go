@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/keys"
 )
 
@@ -14,9 +15,7 @@ func CheckCompareAndSwap(t *testing.T, store keys.Store) {
 	defer store.Close()
 	list := func() []keys.Pair {
 		pairs, err := store.List(t.Context(), "race/")
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		return pairs
 	}
 	write := func(over keys.Pair, value string) keys.Change {

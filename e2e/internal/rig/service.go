@@ -38,12 +38,20 @@ var (
 
 // Main runs the tests of a package that uses the rig, and removes the program that was built for them.
 func Main(m *testing.M) {
+	defer openProgramDir()()
+	m.Run()
+}
+
+func openProgramDir() (remove func()) {
+	programDir = os.Getenv(programVariable)
+	if programDir != "" {
+		return func() {}
+	}
 	var err error
 	if programDir, err = os.MkdirTemp("", "muster-e2e-"); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(programDir)
-	m.Run()
+	return func() { _ = os.RemoveAll(programDir) }
 }
 
 // MainAtOnce is Main for tests that mostly wait, of which more can run at once than there are cores.
@@ -59,16 +67,14 @@ func runAtOnce(tests int) {
 }
 
 func compile(folder, option string) ([]byte, error) {
+	if os.Getenv(programVariable) != "" {
+		return nil, nil
+	}
 	return exec.Command("go", "build", option, "-o", filepath.Join(programDir, folder, "muster"), "github.com/muster-boot/muster/cmd/muster").CombinedOutput()
 }
 
 func builder(folder, option string) func(testing.TB) string {
-	build := sync.OnceValues(func() ([]byte, error) {
-		if os.Getenv(programVariable) != "" {
-			return nil, nil
-		}
-		return compile(folder, option)
-	})
+	build := sync.OnceValues(func() ([]byte, error) { return compile(folder, option) })
 	return func(t testing.TB) string {
 		t.Helper()
 		if output, err := build(); err != nil {
@@ -168,9 +174,7 @@ func (s *Service) Env() []string {
 func (s *Service) Start() {
 	s.T.Helper()
 	log, err := os.OpenFile(s.logFile, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	defer log.Close()
 	process := exec.Command(s.program, "serve", "--listen", strings.TrimPrefix(s.URL, "http://"), "--data-dir", s.DataDir, "--log-level", "debug")
 	process.Env, process.Stdout, process.Stderr = append(s.Env(), "MUSTER_ADMIN_TOKEN="+s.Token), log, log
@@ -179,9 +183,7 @@ func (s *Service) Start() {
 	if s.prepare != nil {
 		s.prepare(process)
 	}
-	if err := process.Start(); err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, process.Start())
 	s.process = process
 	testenv.Eventually(s.T, Deadline, func() error {
 		connection, err := net.Dial("tcp", strings.TrimPrefix(s.URL, "http://"))
@@ -195,9 +197,7 @@ func (s *Service) Start() {
 // Kill ends the process with SIGKILL.
 func (s *Service) Kill() {
 	s.T.Helper()
-	if err := s.process.Process.Kill(); err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, s.process.Process.Kill())
 	_ = s.process.Wait() // it reports the kill
 	s.process = nil
 }
@@ -216,9 +216,7 @@ func (s *Service) finish() {
 		s.Stop()
 	}
 	log, err := os.ReadFile(s.logFile)
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	for _, secret := range append(s.secrets, "DATA RACE") {
 		if bytes.Contains(log, []byte(secret)) {
 			s.T.Errorf("muster's log holds %q", secret)
@@ -251,9 +249,7 @@ func (s *Service) Try(input string, args ...string) (string, error) {
 func (s *Service) Run(args ...string) string {
 	s.T.Helper()
 	output, err := s.Try("", args...)
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	return output
 }
 
@@ -261,9 +257,7 @@ func (s *Service) Run(args ...string) string {
 func (s *Service) Apply(spec string) string {
 	s.T.Helper()
 	output, err := s.Try(spec, "apply", "-f", "-", "-o", "json")
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	applied := decode[struct {
 		Name string
 		Spec struct {
@@ -278,30 +272,51 @@ func (s *Service) Apply(spec string) string {
 func (s *Service) Status(name string) api.Cluster {
 	s.T.Helper()
 	if s.Frugal {
-		return decode[api.Cluster](s.T, s.get("/v1/clusters/"+name))
+		return decode[api.Cluster](s.T, s.Get("/v1/clusters/"+name))
 	}
 	return decode[api.Cluster](s.T, s.Run("status", name, "-o", "json"))
 }
 
-func (s *Service) get(path string) string {
+// Get calls the API, which must answer 200.
+func (s *Service) Get(path string) string {
 	s.T.Helper()
 	request, err := http.NewRequest(http.MethodGet, s.URL+path, nil)
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	request.Header.Set("Authorization", "Bearer "+s.Token)
 	// A transport of its own heeds no proxy, and keeps no connection to a service that has been stopped.
 	client := http.Client{Timeout: Deadline, Transport: &http.Transport{DisableKeepAlives: true}}
 	response, err := client.Do(request)
-	if err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err != nil || response.StatusCode != http.StatusOK {
 		s.T.Fatalf("GET %s: %s: %s (%v)", path, response.Status, body, err)
 	}
 	return string(body)
+}
+
+// AwaitCluster waits for the status of any of the service's clusters to pass check.
+func (s *Service) AwaitCluster(name string, check func(api.Cluster) error) (status api.Cluster) {
+	s.T.Helper()
+	testenv.Eventually(s.T, Deadline, func() error {
+		status = s.Status(name)
+		if err := check(status); err != nil {
+			return fmt.Errorf("%w; the cluster is %s: %s; members: %+v; waiting: %v", err, status.Phase, status.Reason, status.Members, status.Waiting)
+		}
+		return nil
+	})
+	return status
+}
+
+// AwaitThat is AwaitCluster for a plain condition, which what puts in words.
+func (s *Service) AwaitThat(name, what string, holds func(api.Cluster) bool) api.Cluster {
+	s.T.Helper()
+	return s.AwaitCluster(name, func(status api.Cluster) error {
+		if !holds(status) {
+			return errors.New("awaiting: " + what)
+		}
+		return nil
+	})
 }
 
 // Events reads a cluster's events.

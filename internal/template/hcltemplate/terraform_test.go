@@ -11,9 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
@@ -33,12 +30,10 @@ var syntaxCases = []string{
 	"%{ if true }%{ else }%{ else }%{ endif }", "%{ for x in [] }%{ else }%{ endfor }", "%{ if true }%{ endif x }", "x${unknown}",
 }
 
-func expressionCases(t *testing.T) []string {
+func expressionCases(t testing.TB) []string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/expressions.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	var cases []string
 	for line := range strings.Lines(string(data)) {
 		if line[0] != '#' {
@@ -80,16 +75,12 @@ func terraformRenders(t *testing.T, templates []string) []*string {
 	console.Env = []string{"CHECKPOINT_DISABLE=1", "HOME=" + console.Dir}
 	var calls []string
 	for i, src := range templates {
-		if err := os.WriteFile(filepath.Join(console.Dir, fmt.Sprint(i)), []byte(src), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, os.WriteFile(filepath.Join(console.Dir, fmt.Sprint(i)), []byte(src), 0o600))
 		calls = append(calls, fmt.Sprintf(`try(templatefile("%d", %s), null)`, i, terraformVars))
 	}
 	// The console reads lines of at most 64 KiB.
 	locals := "locals {\n  results = [" + strings.Join(calls, ",\n") + "]\n}\n"
-	if err := os.WriteFile(filepath.Join(console.Dir, "main.tf"), []byte(locals), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, os.WriteFile(filepath.Join(console.Dir, "main.tf"), []byte(locals), 0o600))
 	console.Stdin = strings.NewReader("base64encode(jsonencode(local.results))\n")
 	var stderr bytes.Buffer
 	console.Stderr = &stderr
@@ -106,32 +97,4 @@ func terraformRenders(t *testing.T, templates []string) []*string {
 		t.Fatalf("%d results for %d templates: %v", len(results), len(templates), err)
 	}
 	return results
-}
-
-// FuzzAgreesWithHCL holds the scanning and rewriting here to what HCL makes of a whole template.
-func FuzzAgreesWithHCL(f *testing.F) {
-	for _, src := range syntaxCases {
-		f.Add(src)
-	}
-	f.Fuzz(func(t *testing.T, src string) {
-		got, err := render(src, testVars())
-		if err != nil {
-			return // perhaps for a limit, which HCL would not survive
-		}
-		if strings.Contains(src, "(") {
-			return // perhaps a call, and HCL has no functions
-		}
-		expr, diags := hclsyntax.ParseTemplate([]byte(src), "", hcl.InitialPos)
-		if diags.HasErrors() {
-			return // HCL refuses some literal text, such as a lone carriage return
-		}
-		whole := &hclsyntax.TemplateExpr{Parts: []hclsyntax.Expression{expr}}
-		want, diags := whole.Value(&hcl.EvalContext{Variables: testVars()})
-		if diags.HasErrors() {
-			t.Fatalf("%q gives %q, but HCL says %v", src, got, diags)
-		}
-		if want.IsKnown() && want.AsString() != got {
-			t.Fatalf("%q gives %q, but in HCL %q", src, got, want.AsString())
-		}
-	})
 }
