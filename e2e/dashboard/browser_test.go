@@ -114,8 +114,8 @@ func (b *browser) signIn(url, token string) {
 	b.see(".bar", "Sign out")
 }
 
-// look checks that the page fits a phone, and takes its pictures if they are asked for.
-func (b *browser) look(name string) {
+// inspect checks that the page fits a phone, and takes its pictures if they are asked for.
+func (b *browser) inspect(name string) {
 	b.t.Helper()
 	dir := os.Getenv("MUSTER_SCREENSHOTS")
 	for _, screen := range []struct {

@@ -22,7 +22,7 @@ func TestWatchAClusterLive(t *testing.T) {
 	s, b := rig.StartPlainService(t), openBrowser(t)
 	b.signIn(s.URL, s.Token)
 	b.see("#welcome", "No cluster is declared yet", "muster apply")
-	b.look("welcome")
+	b.inspect("welcome")
 
 	c := s.NewCluster("prod", "3.7", fields)
 	b.click("#cluster-prod a")
@@ -30,7 +30,7 @@ func TestWatchAClusterLive(t *testing.T) {
 	b.value("window.notReloaded = true")
 	founders := c.Boot(2, 3)
 	b.see("#waiting", "i-2", "i-3", "2 of 3 founders")
-	b.look("gathering")
+	b.inspect("gathering")
 	founders = append(founders, c.Boot(4)...)
 	b.see("#phase", "healthy")
 	b.see("#tolerance", "1 more failure")
@@ -53,7 +53,7 @@ func TestWatchAClusterLive(t *testing.T) {
 	b.see(row, victim.ID, "down")
 	b.see("#phase", "degraded")
 	b.see("#tolerance", "0 more failures")
-	b.look("degraded")
+	b.inspect("degraded")
 	if report, err := s.Try("", "doctor", "prod"); err == nil || !strings.Contains(report, victim.Address.String()+":23790 refuses") || !strings.Contains(report, "to mend: start etcd") {
 		t.Errorf("the doctor says of a killed member: %v\n%s", err, report)
 	}
@@ -62,18 +62,18 @@ func TestWatchAClusterLive(t *testing.T) {
 	b.see("#phase", "healthy")
 	b.see("#latest", "promoted")
 	b.await("window.notReloaded", "true")
-	b.look("healthy")
+	b.inspect("healthy")
 
 	b.click(row + " th a")
 	b.see("#config", "#cloud-config", victim.Seen().Name, "<b>", "(secret)")
 	if page := b.value("document.body.innerHTML"); strings.Contains(page, secret) || strings.Contains(page, "BEGIN PRIVATE KEY") {
 		t.Error("the seat's page shows a secret")
 	}
-	b.look("seat")
+	b.inspect("seat")
 	c.Declare(fields + "max_size: 5")
 	b.click(`.tabs a[href$="spec"]`)
 	b.see("#revision-2", "-max_size: 3", "+max_size: 5", "by admin")
-	b.look("spec")
+	b.inspect("spec")
 	b.click(`.tabs a[href$="user-data"]`)
 	b.see("#text", "#part-handler")
 	b.value("navigator.clipboard.writeText = undefined") // as over plain HTTP
@@ -82,14 +82,14 @@ func TestWatchAClusterLive(t *testing.T) {
 	if got := b.value("document.querySelector('#text').textContent"); got != s.Run("user-data", "prod") {
 		t.Errorf("the user_data to copy is %q", got)
 	}
-	b.look("user-data")
+	b.inspect("user-data")
 
 	s.Apply("name: api\nkind: group\nsize: 2\ndepends_on: [prod]")
 	s.Apply("name: queue\nkind: group\nsize: 3\ndepends_on: [prod]")
 	s.Apply("name: workers\nkind: group\nsize: 40\ndepends_on: [api, queue, prod]")
 	b.click(".brand")
 	b.await("document.querySelectorAll('#graph .edge').length", "5")
-	b.look("clusters")
+	b.inspect("clusters")
 
 	var reader api.Token
 	b.must(json.Unmarshal([]byte(s.Run("token", "create", "viewer", "--role", "read-only", "-o", "json")), &reader))
@@ -99,7 +99,7 @@ func TestWatchAClusterLive(t *testing.T) {
 	b.click(row + " [data-confirm]")
 	b.click("dialog button")
 	b.see("dialog", "Refused: the token viewer is read-only")
-	b.look("refused")
+	b.inspect("refused")
 	if members := s.Status("prod").Members; len(members) != 3 {
 		t.Errorf("the members are %v", members)
 	}
@@ -150,7 +150,7 @@ func TestActByKeyboardWhileThePageChanges(t *testing.T) {
 	b.see("dialog[open]", "Retire fleet-30?")
 	b.do(chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter))
 	b.see("#latest", "fleet-30 (i-32", "by admin")
-	b.look("group")
+	b.inspect("group")
 
 	b.click("#waiting [data-confirm]")
 	b.see("dialog[open]", "Approve i-late?")

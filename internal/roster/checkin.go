@@ -63,7 +63,7 @@ func (r *Roster) orderStop(q *Request, own *seat, line string, end *Refusal, now
 	case no == nil:
 		delete(r.callers, q.Address)
 		return line, end
-	case no.Look:
+	case no.NeedsRound:
 		return "", no
 	case !r.quorate():
 		return checkinUnsure, nil // the cluster's own reason says why

@@ -16,7 +16,7 @@ type model struct {
 	members []roster.Listed
 	running map[netip.Addr]string // the member ID that runs at each address
 	leader  string
-	// named, if set, is the leader that the next look is told of: a status is read before the election ends.
+	// named, if set, is the leader that the next round is told of: a status is read before the election ends.
 	named  string
 	lastID int
 	// fate is what becomes of the next call: "refused", "lost" or "late".
@@ -84,16 +84,16 @@ func (m *model) elect() (quorum bool) {
 	return m.leader != ""
 }
 
-func (m *model) probe(look roster.Look) map[netip.Addr]roster.Probe {
+func (m *model) probe(round roster.Round) map[netip.Addr]roster.Probe {
 	quorum, probes := m.elect(), map[netip.Addr]roster.Probe{}
-	for _, address := range look.Addresses {
+	for _, address := range round.Addresses {
 		id, running := m.running[address]
 		var probe roster.Probe
 		switch at := m.find(id); {
 		case m.hidden[address]:
-		case !look.Spec.Traits().Raft():
+		case !round.Spec.Traits().Raft():
 			probe = roster.Probe{Answers: running, Serves: running}
-		case running && at < 0 && look.Spec.Traits().Gossip():
+		case running && at < 0 && round.Spec.Traits().Gossip():
 			probe = roster.Probe{Answers: true, MemberID: id}
 		case running && m.complaint != "":
 			probe.Complaint = m.complaint

@@ -91,7 +91,7 @@ func (r raft) observe(round Round, probes map[netip.Addr]Probe, elapsed time.Dur
 	before := r.observed.before
 	r.watchCluster(round.Addresses, now)
 	r.reportQuorum(now)
-	// Without quorum every member looks down, through no fault of its own.
+	// Without quorum every member seems down, through no fault of its own.
 	if !r.quorate() || before != quorate {
 		elapsed = 0
 	}
@@ -162,7 +162,7 @@ func (r raft) retire(s *seat, mark Mark, now time.Time) *Refusal {
 	}
 	r.operatorTakesCharge(now)
 	if no := r.mayDecide(mark, now); no != nil {
-		if !no.Look && !r.quorate() {
+		if !no.NeedsRound && !r.quorate() {
 			no.Code = NoQuorum
 		}
 		return no

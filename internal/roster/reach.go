@@ -49,8 +49,8 @@ func (round *Round) add(address netip.Addr, how reach) {
 	}
 }
 
-// Look is for probing the members outside the loop. Step does not take it.
-func (s Status) Look() Round {
+// Round is for probing the members outside the loop. Step does not take it.
+func (s Status) Round() Round {
 	round := Round{Spec: s.Spec}
 	for _, m := range s.Members {
 		round.add(m.Address, m.reach)

@@ -46,9 +46,9 @@ func (s *story) recoveryCommand(command, input string) bool {
 		s.etcd.running[to] = s.etcd.running[from]
 		delete(s.etcd.running, from)
 	case "dials":
-		look := s.roster.BeginLook(s.now)
-		for _, at := range look.Addresses {
-			own := look.SpecFor(at)
+		round := s.roster.BeginRound(s.now)
+		for _, at := range round.Addresses {
+			own := round.SpecFor(at)
 			s.say("%s", strings.TrimSpace(fmt.Sprint(own.ClientURL(at), " ", own.DNSName)))
 		}
 	case "lose-store":

@@ -25,8 +25,8 @@ const (
 type Refusal struct {
 	Code   Code
 	Reason string
-	// Look is set where the answer waits only for an observation that began after the request.
-	Look bool
+	// NeedsRound is set where the answer waits only for an observation that began after the request.
+	NeedsRound bool
 	// Unheld is set where the caller should answer at once, since waiting would only take up room.
 	Unheld bool
 }
@@ -40,5 +40,5 @@ func refuse(code Code, format string, args ...any) *Refusal {
 func notYet(format string, args ...any) *Refusal { return refuse(NotYet, format, args...) }
 
 func needProbe() *Refusal {
-	return &Refusal{Code: NotYet, Reason: "muster is probing the members", Look: true}
+	return &Refusal{Code: NotYet, Reason: "muster is probing the members", NeedsRound: true}
 }

@@ -12,7 +12,7 @@ func (r *Roster) Retire(word string, mark Mark, now time.Time) (memberID string,
 	defer r.findOpenings()
 	switch {
 	case r.changing(s) && (s.Member == nil || !s.Member.Retiring):
-		return "", &Refusal{Code: NotYet, Reason: r.progress(), Look: true}
+		return "", &Refusal{Code: NotYet, Reason: r.progress(), NeedsRound: true}
 	case s.namesNewcomer(word):
 		r.unseat(s, retired, "it was retired", now)
 	case s.vacant():

@@ -16,9 +16,6 @@ const observationLife = 10 * time.Second
 // Mark orders requests and rounds without a clock: a round is fresh for a request if it began after the request's mark.
 type Mark uint64
 
-// Look is Round.
-type Look = Round
-
 // Round is an order to probe.
 type Round struct {
 	Spec      *spec.Spec
@@ -103,8 +100,8 @@ func (r *Roster) fresh(mark Mark, now time.Time) bool {
 	return r.observed.mark > mark && (!r.hasVoters() || age(r.observed.began, now) < observationLife)
 }
 
-// BeginLook says whom to probe. The results go to Step.
-func (r *Roster) BeginLook(now time.Time) Round {
+// BeginRound says whom to probe. The results go to Step.
+func (r *Roster) BeginRound(now time.Time) Round {
 	r.rounds++
 	r.lapseUnknownTokens(now)
 	r.uptime.at(now)

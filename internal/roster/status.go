@@ -75,8 +75,8 @@ type WaiterStatus struct {
 	NeedsApproval   bool
 }
 
-// Looked reports whether Status can tell anything about the members' health.
-func (r *Roster) Looked() bool { return r.observed.mark > 0 || !r.formed() }
+// HasProbed reports whether Status can tell anything about the members' health.
+func (r *Roster) HasProbed() bool { return r.observed.mark > 0 || !r.formed() }
 
 // Status changes nothing.
 func (r *Roster) Status(now time.Time) Status {

@@ -118,14 +118,14 @@ func (s *story) load() *roster.Roster {
 	return r
 }
 
-// look is one pass of the steward. It reports whether a call was made.
-func (s *story) look() bool {
-	look := s.roster.BeginLook(s.now)
-	s.roster.Resolved(s.resolve(look.Names))
-	if senders := s.roster.SendersLook(); senders.Spec != nil {
+// round is one pass of the steward. It reports whether a call was made.
+func (s *story) round() bool {
+	round := s.roster.BeginRound(s.now)
+	s.roster.Resolved(s.resolve(round.Names))
+	if senders := s.roster.SendersRound(); senders.Spec != nil {
 		s.roster.SawSenders(s.etcd.probe(senders))
 	}
-	action := s.roster.Step(look, s.etcd.probe(look), s.now)
+	action := s.roster.Step(round, s.etcd.probe(round), s.now)
 	if err := s.roster.CheckInvariants(); err != nil {
 		s.t.Fatal(err)
 	}
@@ -155,7 +155,7 @@ func (s *story) crash() {
 
 func (s *story) settle() {
 	for again := true; again; {
-		again = s.look()
+		again = s.round()
 	}
 }
 
@@ -163,7 +163,7 @@ func (s *story) settle() {
 func (s *story) hold(ask func(roster.Mark) *roster.Refusal) *roster.Refusal {
 	mark := s.roster.Mark()
 	no := ask(mark)
-	for looks := 0; no != nil && no.Look && looks < 3 && !s.crashed; looks++ {
+	for rounds := 0; no != nil && no.NeedsRound && rounds < 3 && !s.crashed; rounds++ {
 		if s.settle(); !s.crashed {
 			no = ask(mark)
 		}

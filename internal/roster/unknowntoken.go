@@ -68,9 +68,9 @@ func (r *Roster) lapseUnknownTokens(now time.Time) {
 	}
 }
 
-// SendersLook returns a round at the senders that hold founding up, for SawSenders. They have proven nothing,
+// SendersRound returns a round at the senders that hold founding up, for SawSenders. They have proven nothing,
 // so its spec has no password and no ACL token to give away.
-func (r *Roster) SendersLook() Round {
+func (r *Roster) SendersRound() Round {
 	if !r.awaitsUnknownTokens() || !r.spec.Probed() {
 		return Round{}
 	}
@@ -79,7 +79,7 @@ func (r *Roster) SendersLook() Round {
 	return Round{Spec: &anonymous, Anonymous: true, Addresses: slices.DeleteFunc(r.unknownTokens.addresses(), func(a netip.Addr) bool { return !r.spec.MayDial(a) })}
 }
 
-// SawSenders takes in what SendersLook found.
+// SawSenders takes in what SendersRound found.
 func (r *Roster) SawSenders(probes map[netip.Addr]Probe) {
 	for address, s := range r.unknownTokens.senders {
 		s.daemon = s.daemon || probes[address].foundDaemon()

@@ -157,23 +157,3 @@ func (r *Roster) HangUp(address netip.Addr, now time.Time) {
 		w.until = now.Add(waiterLife)
 	}
 }
-
-// Crowd is how many waiters make it worth some trouble to keep each cheap.
-const Crowd = 256
-
-// Outlook is all that a look can change for a group's waiters without a commit.
-type Outlook struct {
-	open, serving, waiters    int
-	dependenciesUp, foundable bool
-}
-
-// Outlook returns false where there is no crowd, or where more than an Outlook could end a wait.
-func (r *Roster) Outlook(now time.Time) (Outlook, bool) {
-	if r.hasVoters() || len(r.waiters.byAddress) <= Crowd {
-		return Outlook{}, false
-	}
-	return Outlook{
-		open: len(r.openings.open), serving: r.countServing(), waiters: len(r.waiters.byAddress), dependenciesUp: r.dependencyObstacle() == nil,
-		foundable: r.untilHeard(now) == 0 && r.regathering(now) == nil,
-	}, true
-}

@@ -81,7 +81,7 @@ func (c *Cluster) load(entries []store.Entry) error {
 	c.roster, c.versions, c.logged, c.sendersRead = r, versions, r.LastEvent(), 0
 	if r.Spec() != nil {
 		c.spec.Store(r.Spec())
-		// Before the first look, a dependent that is being repaired needs the peers.
+		// Before the first round, a dependent that is being repaired needs the peers.
 		c.standing.CompareAndSwap(nil, new(r.Standing()))
 		c.identity.CompareAndSwap(nil, new(r.Identity()))
 	}

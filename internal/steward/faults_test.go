@@ -93,12 +93,12 @@ func (f *faulty) Commit(_ context.Context, writes []store.Write) (uint64, error)
 	return 1, nil
 }
 
-func (*faulty) Probe(_ context.Context, look roster.Look) map[netip.Addr]roster.Probe {
+func (*faulty) Probe(_ context.Context, round roster.Round) map[netip.Addr]roster.Probe {
 	probes := map[netip.Addr]roster.Probe{}
-	for _, address := range look.Addresses {
+	for _, address := range round.Addresses {
 		probes[address] = roster.Probe{
 			Answers: true, Serves: true, ClusterID: "c", MemberID: "m", LeaderID: "m",
-			Members: []roster.Listed{{ID: "m", PeerURLs: []string{look.Spec.PeerURL(address)}, Started: true}},
+			Members: []roster.Listed{{ID: "m", PeerURLs: []string{round.Spec.PeerURL(address)}, Started: true}},
 		}
 	}
 	return probes
@@ -139,7 +139,7 @@ func TestNoCallRestsOnAnOldLook(t *testing.T) {
 		f.delay.Store(int64(11 * time.Second))
 		_ = f.ask("10.0.0.2", true)
 		if time.Sleep(time.Minute); f.calls.Load() > 0 {
-			t.Error("it called the cluster on a look from before a slow commit")
+			t.Error("it called the cluster on a round from before a slow commit")
 		}
 		f.delay.Store(0)
 		_ = f.ask("10.0.0.2", true)
@@ -248,7 +248,7 @@ func TestAHeldRequestDoesNotOutlastAReload(t *testing.T) {
 // silent is a driver whose probes never return.
 type silent struct{ *faulty }
 
-func (silent) Probe(ctx context.Context, _ roster.Look) map[netip.Addr]roster.Probe {
+func (silent) Probe(ctx context.Context, _ roster.Round) map[netip.Addr]roster.Probe {
 	<-ctx.Done()
 	return nil
 }

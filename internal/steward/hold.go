@@ -8,15 +8,15 @@ import (
 	"github.com/muster-boot/muster/internal/roster"
 )
 
-// lookGrace is how long even a request that will not wait is held for the one look that it needs.
-// It spans the look that is under way and the next, and stays below the 10 s that Ignition waits for headers.
-const lookGrace = 5 * time.Second
+// roundGrace is how long even a request that will not wait is held for the one round that it needs.
+// It spans the round that is under way and the next, and stays below the 10 s that Ignition waits for headers.
+const roundGrace = 5 * time.Second
 
 // silenceWait is how long a reset, a restore or a delete is held for members that muster cannot reach to miss three check-ins.
 // It stays below the 55 s for which any request may be held.
 const silenceWait = 50 * time.Second
 
-// question is put to the rules again after every look and every commit, until it gets anything but "not yet".
+// question is put to the rules again after every round and every commit, until it gets anything but "not yet".
 type question func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal
 
 // request is one caller's wait for an answer.
@@ -73,9 +73,9 @@ func (c *Cluster) repeat(ctx context.Context, wait time.Duration, attempt func(*
 			return err
 		}
 		limit := wait
-		if no.Look {
-			limit = max(wait, lookGrace)
-			c.lookSoon()
+		if no.NeedsRound {
+			limit = max(wait, roundGrace)
+			c.probeSoon()
 		}
 		left := limit - clock.Now().Sub(began)
 		if left <= 0 {

@@ -86,17 +86,17 @@ func (c *Cluster) LiveKeys(ctx context.Context, prefix string) (live []keys.Pair
 // VetKeys refuses blocks that are about to be declared over somebody else's keys.
 // Where the cluster cannot be asked now it passes them, and the same check is made before they are written.
 func (c *Cluster) VetKeys(ctx context.Context, blocks []spec.KeyBlock) error {
-	var doubtful []spec.KeyBlock
+	var unclaimable []spec.KeyBlock
 	err := c.declared(func(r *roster.Roster, _ time.Time) {
 		if r.Standing().Quorum {
-			doubtful = slices.DeleteFunc(slices.Clone(blocks), func(block spec.KeyBlock) bool { return r.MayClaim(block, 1) == nil })
+			unclaimable = slices.DeleteFunc(slices.Clone(blocks), func(block spec.KeyBlock) bool { return r.MayClaim(block, 1) == nil })
 		}
 	})
-	if err != nil || len(doubtful) == 0 {
+	if err != nil || len(unclaimable) == 0 {
 		return err
 	}
 	err = c.withKeys(ctx, func(ctx context.Context, s *keySession) error {
-		for _, block := range doubtful {
+		for _, block := range unclaimable {
 			if _, err := s.compare(ctx, block, (*roster.Roster).MayClaim); err != nil {
 				return err
 			}

@@ -10,7 +10,7 @@ import (
 	"github.com/muster-boot/muster/internal/spec"
 )
 
-// How long the loop rests between looks. A request that needs a look cuts any of these down to the first.
+// How long the loop rests between rounds. A request that needs a round cuts any of these down to the first.
 const (
 	leastRest = 20 * time.Millisecond
 	busyRest  = 100 * time.Millisecond
@@ -47,26 +47,26 @@ func (c *Cluster) start() {
 // pass observes, decides and commits, wakes the waiters, and acts. It returns how long to rest.
 func (l *loop) pass(ctx context.Context) time.Duration {
 	var (
-		looker        *roster.Roster
-		look, senders roster.Look
-		action        *roster.Action
-		rest          = idleRest
+		prober         *roster.Roster
+		round, senders roster.Round
+		action         *roster.Action
+		rest           = idleRest
 	)
-	if l.declared(func(r *roster.Roster, now time.Time) { looker, look, senders = r, r.BeginLook(now), r.SendersLook() }) != nil {
+	if l.declared(func(r *roster.Roster, now time.Time) { prober, round, senders = r, r.BeginRound(now), r.SendersRound() }) != nil {
 		return rest
 	}
-	l.useDriver(look.Spec.Kind)
-	resolved := l.names.resolve(ctx, look.Names, l.steward.Scheduler.Now())
+	l.useDriver(round.Spec.Kind)
+	resolved := l.names.resolve(ctx, round.Names, l.steward.Scheduler.Now())
 	ofSenders := l.probeSenders(ctx, senders)
-	probes := l.driver.Probe(ctx, look)
+	probes := l.driver.Probe(ctx, round)
 
 	var standing roster.Standing
 	err := l.declared(func(r *roster.Roster, now time.Time) {
-		// A look that shutdown cut short would show every member as down.
-		if r == looker && ctx.Err() == nil {
+		// A round that shutdown cut short would show every member as down.
+		if r == prober && ctx.Err() == nil {
 			r.Resolved(resolved)
 			r.SawSenders(ofSenders)
-			action = l.step(r, look, probes, now)
+			action = l.step(r, round, probes, now)
 		}
 		// Only a commit clears a failure, and a service that is not ready gets no request that would make one.
 		if l.failure != nil && now.Sub(l.failed) >= storeRetry {
@@ -84,12 +84,12 @@ func (l *loop) pass(ctx context.Context) time.Duration {
 	}
 	l.standing.Store(&standing)
 	l.wakeWaiters()
-	// After a slow commit or a pause of the whole process, the intent is left for the next look to settle.
-	if action == nil || l.steward.confirm() != nil || look.Stale(l.steward.Scheduler.Now()) {
+	// After a slow commit or a pause of the whole process, the intent is left for the next round to settle.
+	if action == nil || l.steward.confirm() != nil || round.Stale(l.steward.Scheduler.Now()) {
 		return rest
 	}
 
-	outcome := l.driver.Do(ctx, look.SpecFor(action.Via), *action)
+	outcome := l.driver.Do(ctx, round.SpecFor(action.Via), *action)
 	if l.declared(func(r *roster.Roster, now time.Time) { r.Finish(*action, outcome, now) }) != nil || outcome.Error != "" {
 		return rest
 	}
@@ -97,23 +97,23 @@ func (l *loop) pass(ctx context.Context) time.Duration {
 }
 
 // step lets one cluster adopt at a time, so that two never take the same.
-func (l *loop) step(r *roster.Roster, look roster.Look, probes map[netip.Addr]roster.Probe, now time.Time) *roster.Action {
-	if look.Seeking {
+func (l *loop) step(r *roster.Roster, round roster.Round, probes map[netip.Addr]roster.Probe, now time.Time) *roster.Action {
+	if round.Seeking {
 		l.steward.adoptions.Lock()
 		defer l.steward.adoptions.Unlock()
 		defer l.publishIdentity()
 	}
-	return r.Step(look, probes, now)
+	return r.Step(round, probes, now)
 }
 
 // probeSenders uses a driver of its own, since the loop's may be logged in.
-func (l *loop) probeSenders(ctx context.Context, look roster.Look) map[netip.Addr]roster.Probe {
-	if len(look.Addresses) == 0 {
+func (l *loop) probeSenders(ctx context.Context, round roster.Round) map[netip.Addr]roster.Probe {
+	if len(round.Addresses) == 0 {
 		return nil
 	}
-	anonymous := l.steward.NewDriver(look.Spec.Kind)
+	anonymous := l.steward.NewDriver(round.Spec.Kind)
 	defer anonymous.Close()
-	return anonymous.Probe(ctx, look)
+	return anonymous.Probe(ctx, round)
 }
 
 func (l *loop) useDriver(kind spec.Kind) {
@@ -134,7 +134,7 @@ func (c *Cluster) wakeWaiters() {
 	c.wakeLocked()
 }
 
-func (c *Cluster) lookSoon() {
+func (c *Cluster) probeSoon() {
 	select {
 	case c.trigger <- struct{}{}:
 	default:

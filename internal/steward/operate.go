@@ -9,11 +9,11 @@ import (
 	"github.com/muster-boot/muster/internal/roster"
 )
 
-// Status returns the cluster as it stands. Just after a start it first waits for one look.
+// Status returns the cluster as it stands. Just after a start it first waits for one round.
 func (c *Cluster) Status(ctx context.Context) (status roster.Status, err error) {
 	err = c.hold(ctx, 0, func(r *roster.Roster, _ roster.Mark, now time.Time) *roster.Refusal {
-		if status = r.Status(now); !r.Looked() {
-			return &roster.Refusal{Code: roster.NotYet, Look: true}
+		if status = r.Status(now); !r.HasProbed() {
+			return &roster.Refusal{Code: roster.NotYet, NeedsRound: true}
 		}
 		return nil
 	})
@@ -55,7 +55,7 @@ func (c *Cluster) Retire(ctx context.Context, member string, wait time.Duration)
 	var memberID string
 	var meant *string
 	err = c.hold(ctx, 0, func(r *roster.Roster, mark roster.Mark, now time.Time) (no *roster.Refusal) {
-		// A name passes to the replacement, which can take less time than this waits for a look.
+		// A name passes to the replacement, which can take less time than this waits for a round.
 		if occupant := r.Occupant(member); meant == nil {
 			meant = &occupant
 		} else if occupant != *meant {
@@ -67,7 +67,7 @@ func (c *Cluster) Retire(ctx context.Context, member string, wait time.Duration)
 	if err != nil {
 		return false, err
 	}
-	c.lookSoon()
+	c.probeSoon()
 	err = c.hold(ctx, wait, func(r *roster.Roster, _ roster.Mark, _ time.Time) *roster.Refusal { return r.Retired(memberID) })
 	return err == nil, ignoreNotYet(err)
 }
@@ -100,7 +100,7 @@ func (c *Cluster) Lease(ctx context.Context, wanted roster.LeaseRequest, wait ti
 		})
 	})
 	if err == nil {
-		c.lookSoon() // the member may be the leader
+		c.probeSoon() // the member may be the leader
 	}
 	return lease, err
 }

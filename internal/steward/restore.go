@@ -104,5 +104,5 @@ func (c *Cluster) loadIfDue(ctx context.Context) {
 	if ctx.Err() == nil && (c.declared(func(r *roster.Roster, now time.Time) { r.NoteLoad(formation, failure, now) }) != nil || err != nil) {
 		c.steward.Scheduler.Pause(ctx, loadRetry, nil)
 	}
-	c.lookSoon()
+	c.probeSoon()
 }

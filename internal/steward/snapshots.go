@@ -61,7 +61,7 @@ func (c *Cluster) TakeSnapshot(ctx context.Context, member string) (snapshot.Inf
 func (c *Cluster) takeSnapshot(ctx context.Context, member string, origin snapshot.Origin) (info snapshot.Info, err error) {
 	var from roster.Source
 	err = c.hold(ctx, 0, func(r *roster.Roster, mark roster.Mark, now time.Time) (no *roster.Refusal) {
-		if from, no = r.SnapshotSource(member, mark, now); no != nil && !no.Look && origin == snapshot.Scheduled {
+		if from, no = r.SnapshotSource(member, mark, now); no != nil && !no.NeedsRound && origin == snapshot.Scheduled {
 			r.NoteSnapshotFailure(no.Reason, now)
 		}
 		return no

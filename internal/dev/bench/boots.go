@@ -80,7 +80,7 @@ func firstBootsOf(work, fields string) {
 	reportAtMost(work+", beside 1,000", "%.2f s", took[0], took[2], 12)
 }
 
-// hold returns the server's peak memory once all the requests have been held for some seconds, in which muster looks at them again and again.
+// hold returns the server's peak memory once all the requests have been held for some seconds, in which muster considers them again and again.
 func (s *server) hold(path func(n int) string, held func() int) float64 {
 	defer s.stop()
 	for n, request := range requests(fleet, path) {

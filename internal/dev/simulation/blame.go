@@ -16,7 +16,7 @@ type order struct {
 	do   func()
 	// discards is set if the instance's data is never used again.
 	discards bool
-	// harms is the world's count from when it was asked for. muster's look began after that.
+	// harms is the world's count from when it was asked for. muster's round began after that.
 	harms int
 	// excused is set where an operator has accepted the loss, and forgotten where the store has lost the order.
 	excused, forgotten bool
@@ -54,7 +54,7 @@ func (m *machine) obey() {
 		}
 	case blameless || d == nil:
 	case hadQuorum && d.raft.leader == nil:
-		w.fail("%s took the quorum from a cluster that had it, with no fault since muster looked", o.what)
+		w.fail("%s took the quorum from a cluster that had it, with no fault since muster probed", o.what)
 	case o.discards && w.losesWrites(d):
 		w.fail("%s took an acknowledged write from its cluster", o.what)
 	}
@@ -148,7 +148,7 @@ func (w *world) whyRefuse(p *process, command ending, force bool) string {
 // checkFounding is rule 9, for founders that were fixed at this time.
 func (w *world) checkFounding(p *process, decided time.Time) {
 	head := &w.ledger.head
-	if heard := p.view.stray; heard.formation == head.Formation.Number && heard.at.Before(decided) && decided.Sub(heard.at) < 40*time.Second &&
+	if heard := p.view.unknownFormation; heard.formation == head.Formation.Number && heard.at.Before(decided) && decided.Sub(heard.at) < 40*time.Second &&
 		!heard.at.Before(head.Declared) && !head.Formation.IgnoresUnknownTokens && head.Formation.Restore == nil {
 		w.fail("rule 9: a cluster is founded %s after a member of another checked in", decided.Sub(heard.at))
 	}

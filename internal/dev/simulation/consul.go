@@ -128,8 +128,8 @@ func (c *consul) joinByItself(m *machine) {
 			c.fail("rule 6: %s joins at the address of member %s, which was not removed first", m.id, old.id)
 		}
 		if c.reach(selfJoin); c.ledger.seatOf(m.data.memberID) == nil {
-			c.reach(trespass)
-			c.harms++ // it changes the membership, and no look before could show that
+			c.reach(formerRejoined)
+			c.harms++ // it changes the membership, and no round before could show that
 		}
 		r.members = append(slices.DeleteFunc(r.members, func(p *peer) bool { return p.address == m.address }), c.entry(m, true))
 		c.electAll()
@@ -151,10 +151,10 @@ func (c *consul) autopilot(r *raft) {
 	}
 }
 
-func (c *consul) probe(p *process, look roster.Look) map[netip.Addr]roster.Probe {
+func (c *consul) probe(p *process, round roster.Round) map[netip.Addr]roster.Probe {
 	c.electAll()
-	probes := make(map[netip.Addr]roster.Probe, len(look.Addresses))
-	for _, address := range look.Addresses {
+	probes := make(map[netip.Addr]roster.Probe, len(round.Addresses))
+	for _, address := range round.Addresses {
 		m, probe := c.dial(address)
 		if m != nil {
 			r := m.data.raft
@@ -164,7 +164,7 @@ func (c *consul) probe(p *process, look roster.Look) map[netip.Addr]roster.Probe
 				for i := range probe.Members {
 					probe.Members[i].Started = true
 				}
-				if look.Seeking {
+				if round.Seeking {
 					probe.Pool = &roster.Pool{Datacenter: c.spec.Datacenter, Port: c.spec.Ports.Gossip, Key: "key"}
 				}
 			}

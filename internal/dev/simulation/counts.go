@@ -23,7 +23,7 @@ const (
 	selfJoin
 	selfPromotion
 	gracefulLeave
-	trespass
+	formerRejoined
 	healed
 	lostMajority
 	refusedCall
@@ -109,7 +109,7 @@ var countNames = [kindsOfCount]string{
 	selfJoin:          "joins by gossip",
 	selfPromotion:     "promotions by autopilot",
 	gracefulLeave:     "servers asked to leave",
-	trespass:          "removed servers that joined again",
+	formerRejoined:    "removed servers that joined again",
 	healed:            "healed clusters",
 	lostMajority:      "resets after a lost majority",
 	refusedCall:       "refused calls",

@@ -113,17 +113,17 @@ func (e *etcd) join(m *machine, answer *roster.Facts) *data {
 	return &data{raft: r, memberID: self.id, address: m.address}
 }
 
-func (e *etcd) probe(p *process, look roster.Look) map[netip.Addr]roster.Probe {
+func (e *etcd) probe(p *process, round roster.Round) map[netip.Addr]roster.Probe {
 	// Status is read first, so it may name a leader that has just died, though the read waits for the next.
 	named := make([]*peer, len(e.rafts))
 	for i, r := range e.rafts {
 		named[i] = r.leader
 	}
 	e.electAll()
-	probes := make(map[netip.Addr]roster.Probe, len(look.Addresses))
+	probes := make(map[netip.Addr]roster.Probe, len(round.Addresses))
 	var listed []roster.Listed
 	var of *raft
-	for _, address := range look.Addresses {
+	for _, address := range round.Addresses {
 		m, failed := e.dial(address)
 		if m == nil {
 			probes[address] = failed

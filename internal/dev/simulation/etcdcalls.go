@@ -19,7 +19,7 @@ type pendingCall struct {
 	raft         *raft
 	by           *process
 	due, expires time.Time
-	harms        int // as of the look that it was decided on
+	harms        int // as of the round that it was decided on
 }
 
 func (e *etcd) call(p *process, action roster.Action) roster.Outcome {
@@ -117,7 +117,7 @@ func (e *etcd) apply(call pendingCall) string {
 		e.fail("rule 5: %v removed the last voter", call.Action)
 	}
 	if e.electAll(); r.leader == nil && call.harms == e.harms {
-		e.fail("rule 5: %v cost quorum, with no fault since the look that it was decided on", call.Action)
+		e.fail("rule 5: %v cost quorum, with no fault since the round that it was decided on", call.Action)
 	}
 	return ""
 }

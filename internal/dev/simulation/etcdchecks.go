@@ -8,13 +8,13 @@ import (
 	"github.com/muster-boot/muster/internal/roster"
 )
 
-// stalestLook is the oldest look that a call may rest on.
-const stalestLook = 15 * time.Second
+// stalestRound is the oldest round that a call may rest on.
+const stalestRound = 15 * time.Second
 
 // stepLag is by how much muster's count of time may differ from a view's: it reads its clock a moment after the probes.
 const stepLag = 100 * time.Millisecond
 
-// remember keeps what a look could have told the process. muster is judged by that, and not by a fault that came after.
+// remember keeps what a round could have told the process. muster is judged by that, and not by a fault that came after.
 func (e *etcd) remember(p *process, probes map[netip.Addr]roster.Probe) {
 	v, r := &p.view, e.current()
 	// After a split muster is judged by the side that it sees. If it sees both, it has seen no quorum.
@@ -57,7 +57,7 @@ func (e *etcd) margin(v *view, without string) (margin int) {
 		}
 		switch healthy := slices.Contains(v.healthy, member.id); {
 		case member.id == without:
-		case !slices.Contains(v.listed, member.id) && e.ledger.seatOf(member.id) == nil: // a former member that came back after the look
+		case !slices.Contains(v.listed, member.id) && e.ledger.seatOf(member.id) == nil: // a former member that came back after the round
 		case healthy && !member.learner && !pending(roster.Remove):
 			margin++
 		case !healthy && (!member.learner || pending(roster.Promote)):
@@ -84,8 +84,8 @@ func (e *etcd) checkCall(p *process, action roster.Action) {
 	}
 	target, healthy := v.raft.find(action.MemberID), slices.Contains(v.healthy, action.MemberID)
 	switch kind := action.Kind; {
-	case e.now.Sub(v.at) > stalestLook:
-		e.fail("rule 5: %v is called on a look that is %s old", action, e.now.Sub(v.at))
+	case e.now.Sub(v.at) > stalestRound:
+		e.fail("rule 5: %v is called on a round that is %s old", action, e.now.Sub(v.at))
 	case kind == roster.Add && len(v.learners) > 0:
 		e.fail("rule 3: %v is called while another member is joining", action)
 	case kind == roster.Promote && !healthy:

@@ -38,9 +38,9 @@ func (group) start(m *machine, _ *roster.Facts) { m.running = true }
 
 func (group) tick() {}
 
-func (g group) probe(p *process, look roster.Look) map[netip.Addr]roster.Probe {
-	probes := make(map[netip.Addr]roster.Probe, len(look.Addresses))
-	for _, address := range look.Addresses {
+func (g group) probe(p *process, round roster.Round) map[netip.Addr]roster.Probe {
+	probes := make(map[netip.Addr]roster.Probe, len(round.Addresses))
+	for _, address := range round.Addresses {
 		m := g.machineAt(address)
 		passed := m != nil && m.running && m.reachable()
 		if probes[address] = (roster.Probe{Answers: passed, Serves: passed}); passed {

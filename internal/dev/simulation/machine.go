@@ -303,7 +303,7 @@ func (m *machine) entry() *peer {
 // noteStray notes that the process has heard from a running member of a formation that its store does not know.
 func (m *machine) noteStray(p *process) {
 	if head := &m.w.ledger.head; head.Formation.Token == "" && m.running && m.data != nil && !m.w.ended(m.data.raft) && m.formation == m.data.raft.token {
-		p.view.stray = stray{m.w.now, head.Formation.Number}
+		p.view.unknownFormation = unknownCheckIn{m.w.now, head.Formation.Number}
 	}
 }
 

@@ -35,7 +35,7 @@ type operator struct {
 type leasing struct {
 	index   int
 	request roster.LeaseRequest
-	spared  bool // a look since then found that the cluster could spare that member
+	spared  bool // a round since then found that the cluster could spare that member
 }
 
 func (w *world) operate() {

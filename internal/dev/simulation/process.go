@@ -38,7 +38,7 @@ type process struct {
 	view       view
 }
 
-// view is what was true at a process's last look, as far as it could be seen from there.
+// view is what was true at a process's last round, as far as it could be seen from there.
 type view struct {
 	at                        time.Time
 	formation                 int
@@ -46,10 +46,10 @@ type view struct {
 	raft                      *raft
 	quorum                    bool
 	learners, listed, healthy []string                 // member IDs
-	down                      map[string]time.Duration // by member ID: time between looks with quorum, since it was last healthy
+	down                      map[string]time.Duration // by member ID: time between rounds with quorum, since it was last healthy
 	signs                     map[netip.Addr]sign      // a group's
 	checkIns                  map[sender]checkIn       // the last that was answered
-	stray                     stray
+	unknownFormation          unknownCheckIn
 }
 
 type sender struct {
@@ -63,8 +63,8 @@ type checkIn struct {
 	refused   bool // for its boot token
 }
 
-// stray is the last check-in of a running member of a formation that the store did not know.
-type stray struct {
+// unknownCheckIn is the last check-in of a running member of a formation that the store did not know.
+type unknownCheckIn struct {
 	at        time.Time
 	formation int // the store's
 }
@@ -172,7 +172,7 @@ func (p *process) hazard(crash Count) {
 	case p.mishap(15, strikeMidPass):
 		p.strikeMachine()
 	}
-	p.park(until, nil)
+	p.yield(until, nil)
 }
 
 func (p *process) freeze(d time.Duration) {
@@ -183,15 +183,15 @@ func (p *process) freeze(d time.Duration) {
 }
 
 // Probe implements driver.Driver.
-func (p *process) Probe(_ context.Context, look roster.Look) map[netip.Addr]roster.Probe {
-	// Requests that come now are not the ones that this look is fresh for.
-	if p.park(p.now, nil); p.crashed {
+func (p *process) Probe(_ context.Context, round roster.Round) map[netip.Addr]roster.Probe {
+	// Requests that come now are not the ones that this round is fresh for.
+	if p.yield(p.now, nil); p.crashed {
 		return nil
 	}
-	if p.copy != nil || look.Spec.Name != clusterName || look.Anonymous {
-		return p.model.probe(&process{view: newView()}, look) // the checks go by the cluster's own looks
+	if p.copy != nil || round.Spec.Name != clusterName || round.Anonymous {
+		return p.model.probe(&process{view: newView()}, round) // the checks go by the cluster's own rounds
 	}
-	probes := p.model.probe(p, look)
+	probes := p.model.probe(p, round)
 	for _, asked := range p.operator.leasing {
 		at := slices.IndexFunc(p.ledger.seats, func(s *storedSeat) bool { return s.Index == asked.index && s.Member != nil })
 		asked.spared = asked.spared || at < 0 || p.model.spares(p, p.ledger.seats[at].Member.Address, asked.request)
@@ -199,7 +199,7 @@ func (p *process) Probe(_ context.Context, look roster.Look) map[netip.Addr]rost
 	if p.mishap(30, strikeMidPass) {
 		p.strikeMachine()
 	}
-	p.park(p.now, nil)
+	p.yield(p.now, nil)
 	return probes
 }
 

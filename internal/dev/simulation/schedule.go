@@ -32,11 +32,11 @@ type model interface {
 	start(m *machine, answer *roster.Facts)
 	// tick lets the daemons elect, replicate and notice that they were removed.
 	tick()
-	// probe answers a look, and keeps in p what was true at that moment.
-	probe(p *process, look roster.Look) map[netip.Addr]roster.Probe
+	// probe answers a round, and keeps in p what was true at that moment.
+	probe(p *process, round roster.Round) map[netip.Addr]roster.Probe
 	// call checks that p had the right to make the call, and gives it a fate.
 	call(p *process, action roster.Action) roster.Outcome
-	// spares reports whether the member at address could be given this lease, by what was true at p's last look.
+	// spares reports whether the member at address could be given this lease, by what was true at p's last round.
 	spares(p *process, address netip.Addr, lease roster.LeaseRequest) bool
 	// checkDeparture checks a commit by p in which a member loses its seat, for no reason that an operator gave.
 	checkDeparture(p *process, member *storedInstance)
@@ -86,7 +86,7 @@ type world struct {
 
 	// What excuses muster, and what it must not be confused with. Each only grows.
 	harms             int // faults that took a daemon down, cut one off or changed the membership. muster's own orders are none
-	hindrances        int // faults that kept something from muster's sight
+	hindrances        int // faults that kept something from muster
 	releases, endings int // each such command adds one as it begins, and one as it ends
 }
 

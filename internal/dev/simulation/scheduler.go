@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// A pause this short moves the clock itself, so that a request gets the look it needs within one tick.
+	// A pause this short moves the clock itself, so that a request gets the round it needs within one tick.
 	briefPause = 50 * time.Millisecond
 	// mostSteps in one tick is far more than any honest tick takes.
 	mostSteps = 20_000
@@ -68,8 +68,8 @@ func (t *task) run() {
 	t.body()
 }
 
-// park gives up the turn.
-func (s *scheduler) park(until time.Time, early <-chan struct{}) {
+// yield gives up the turn.
+func (s *scheduler) yield(until time.Time, early <-chan struct{}) {
 	t := s.current
 	t.until, t.early = until, early
 	t.yield(struct{}{})
@@ -133,17 +133,17 @@ func (p *process) Go(task func()) { p.spawn(p, task) }
 // Pause implements steward.Scheduler.
 func (p *process) Pause(_ context.Context, d time.Duration, early <-chan struct{}) {
 	if d > briefPause {
-		p.park(p.now.Add(d), early)
+		p.yield(p.now.Add(d), early)
 		return
 	}
 	if !p.crashed {
 		p.now = p.now.Add(max(d, 0))
 	}
-	p.park(p.now, nil)
+	p.yield(p.now, nil)
 }
 
 // Await implements steward.Scheduler.
-func (p *process) Await(done <-chan struct{}) { p.park(time.Time{}, done) }
+func (p *process) Await(done <-chan struct{}) { p.yield(time.Time{}, done) }
 
 // Wait implements steward.Scheduler. The steward has ended its loops by now, so only a crashed process gets here.
 func (p *process) Wait() {

@@ -17,7 +17,7 @@ const tokenHeader = "X-Consul-Token" //nolint:gosec // a header's name
 // maxAnswer has room for the gossip members of a datacenter with tens of thousands of clients.
 const maxAnswer = 32 << 20
 
-// Driver keeps its connections from one look to the next. The zero value is ready for one cluster.
+// Driver keeps its connections from one round to the next. The zero value is ready for one cluster.
 type Driver struct {
 	transport *http.Transport
 	spec      *spec.Spec

@@ -13,7 +13,7 @@ import (
 	"github.com/muster-boot/muster/internal/roster"
 )
 
-// poolTimeout leaves the look young enough to decide on. Listing the keyring asks every agent.
+// poolTimeout leaves the round young enough to decide on. Listing the keyring asks every agent.
 const poolTimeout = 4 * time.Second
 
 var (

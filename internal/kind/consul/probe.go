@@ -37,11 +37,11 @@ func readSelf(ctx context.Context, client *api.Client) (agent self, err error) {
 func reading(ctx context.Context) *api.QueryOptions { return new(api.QueryOptions).WithContext(ctx) }
 
 // Probe implements driver.Driver. It gives no ClusterID, as Consul has none.
-func (d *Driver) Probe(ctx context.Context, look roster.Look) map[netip.Addr]roster.Probe {
-	d.follow(look.Spec)
-	probes := driver.ProbeAll(ctx, look.Addresses, d.probe)
-	if look.Seeking {
-		d.addPool(ctx, look.Addresses, probes)
+func (d *Driver) Probe(ctx context.Context, round roster.Round) map[netip.Addr]roster.Probe {
+	d.follow(round.Spec)
+	probes := driver.ProbeAll(ctx, round.Addresses, d.probe)
+	if round.Seeking {
+		d.addPool(ctx, round.Addresses, probes)
 	}
 	return probes
 }

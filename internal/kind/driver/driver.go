@@ -38,8 +38,8 @@ type Kind struct {
 
 // Driver probes and changes one cluster. Its methods are called one at a time.
 type Driver interface {
-	// Probe returns a result for every address of the look, and dials no other.
-	Probe(ctx context.Context, look roster.Look) map[netip.Addr]roster.Probe
+	// Probe returns a result for every address of the round, and dials no other.
+	Probe(ctx context.Context, round roster.Round) map[netip.Addr]roster.Probe
 	// Do makes one call, and never repeats it.
 	Do(ctx context.Context, s *spec.Spec, action roster.Action) roster.Outcome
 	Close()

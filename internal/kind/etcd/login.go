@@ -30,25 +30,25 @@ func (d *Driver) withToken(ctx context.Context) context.Context {
 }
 
 // login takes a token from whichever member gives one first.
-func (d *Driver) login(ctx context.Context, look roster.Look) (err error) {
+func (d *Driver) login(ctx context.Context, round roster.Round) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, driver.ProbeTimeout)
 	defer cancel()
 	type result struct {
 		token string
 		err   error
 	}
-	results := make(chan result, len(look.Addresses))
-	for _, address := range look.Addresses {
-		connection, err := d.connect(look.SpecFor(address), address)
+	results := make(chan result, len(round.Addresses))
+	for _, address := range round.Addresses {
+		connection, err := d.connect(round.SpecFor(address), address)
 		if err != nil {
 			return err
 		}
 		go func() {
-			response, err := pb.NewAuthClient(connection).Authenticate(ctx, &pb.AuthenticateRequest{Name: look.Spec.Auth.User, Password: look.Spec.Auth.Password})
+			response, err := pb.NewAuthClient(connection).Authenticate(ctx, &pb.AuthenticateRequest{Name: round.Spec.Auth.User, Password: round.Spec.Auth.Password})
 			results <- result{response.GetToken(), rpctypes.Error(err)}
 		}()
 	}
-	for range look.Addresses {
+	for range round.Addresses {
 		one := <-results
 		if d.token, err = one.token, one.err; err == nil || errors.Is(err, rpctypes.ErrAuthFailed) {
 			break

@@ -28,16 +28,16 @@ var (
 )
 
 // Probe implements driver.Driver.
-func (d *Driver) Probe(ctx context.Context, look roster.Look) map[netip.Addr]roster.Probe {
-	d.follow(look.Spec)
-	d.keepOnly(look.Addresses)
-	probes, loggedOut := d.probeAll(ctx, look)
-	if !loggedOut || look.Spec.Auth == (spec.Auth{}) {
+func (d *Driver) Probe(ctx context.Context, round roster.Round) map[netip.Addr]roster.Probe {
+	d.follow(round.Spec)
+	d.keepOnly(round.Addresses)
+	probes, loggedOut := d.probeAll(ctx, round)
+	if !loggedOut || round.Spec.Auth == (spec.Auth{}) {
 		return probes
 	}
-	err := d.login(ctx, look)
+	err := d.login(ctx, round)
 	if err == nil {
-		probes, _ = d.probeAll(ctx, look)
+		probes, _ = d.probeAll(ctx, round)
 	} else if errors.Is(err, rpctypes.ErrAuthFailed) {
 		for address, probe := range probes {
 			probe.Complaint = "it refuses the spec's auth.user or auth.password"
@@ -47,14 +47,14 @@ func (d *Driver) Probe(ctx context.Context, look roster.Look) map[netip.Addr]ros
 	return probes
 }
 
-func (d *Driver) probeAll(ctx context.Context, look roster.Look) (map[netip.Addr]roster.Probe, bool) {
+func (d *Driver) probeAll(ctx context.Context, round roster.Round) (map[netip.Addr]roster.Probe, bool) {
 	var loggedOut atomic.Bool
-	probes := driver.ProbeAll(ctx, look.Addresses, func(ctx context.Context, address netip.Addr) roster.Probe {
+	probes := driver.ProbeAll(ctx, round.Addresses, func(ctx context.Context, address netip.Addr) roster.Probe {
 		// A member that waits for its peers hangs on its client port, and shows itself only on its peer port.
 		peer := make(chan roster.Probe, 1)
-		probePeer := func() { peer <- d.probePeerPort(ctx, look.SpecFor(address), address) }
+		probePeer := func() { peer <- d.probePeerPort(ctx, round.SpecFor(address), address) }
 		late := time.AfterFunc(peerProbeDelay, probePeer)
-		probe, err := d.probeClientPort(d.withToken(ctx), look.SpecFor(address), address)
+		probe, err := d.probeClientPort(d.withToken(ctx), round.SpecFor(address), address)
 		early := late.Stop()
 		if !probe.Answers {
 			if early {

@@ -20,7 +20,7 @@ func (d *Driver) Snapshot(ctx context.Context, from roster.Source, w io.Writer) 
 		return err
 	}
 	if from.Spec.Auth != (spec.Auth{}) {
-		_ = d.login(ctx, roster.Look{Spec: from.Spec, Addresses: []netip.Addr{from.Address}}) // if it was needed, the next call says so
+		_ = d.login(ctx, roster.Round{Spec: from.Spec, Addresses: []netip.Addr{from.Address}}) // if it was needed, the next call says so
 	}
 	ctx, maintenance := d.withToken(ctx), pb.NewMaintenanceClient(connection)
 	status, err := maintenance.Status(ctx, &pb.StatusRequest{})

@@ -46,9 +46,9 @@ var client = driver.HTTPClient(&http.Transport{DisableKeepAlives: true, MaxRespo
 type Driver struct{}
 
 // Probe implements driver.Driver.
-func (Driver) Probe(ctx context.Context, look roster.Look) map[netip.Addr]roster.Probe {
-	return driver.ProbeAll(ctx, look.Addresses, func(ctx context.Context, address netip.Addr) roster.Probe {
-		passed := passes(ctx, look.Spec.Check, address)
+func (Driver) Probe(ctx context.Context, round roster.Round) map[netip.Addr]roster.Probe {
+	return driver.ProbeAll(ctx, round.Addresses, func(ctx context.Context, address netip.Addr) roster.Probe {
+		passed := passes(ctx, round.Spec.Check, address)
 		return roster.Probe{Answers: passed, Serves: passed}
 	})
 }

@@ -35,8 +35,8 @@ func init() {
 // toyDriver dials nothing, and finds every member healthy. Like a group, it has no membership of its own to change.
 type toyDriver struct{ group.Driver }
 
-func (toyDriver) Probe(ctx context.Context, look roster.Look) map[netip.Addr]roster.Probe {
-	return driver.ProbeAll(ctx, look.Addresses, func(context.Context, netip.Addr) roster.Probe { return roster.Probe{Answers: true, Serves: true} })
+func (toyDriver) Probe(ctx context.Context, round roster.Round) map[netip.Addr]roster.Probe {
+	return driver.ProbeAll(ctx, round.Addresses, func(context.Context, netip.Addr) roster.Probe { return roster.Probe{Answers: true, Serves: true} })
 }
 
 func TestToyIsDeclaredBootedAndProbed(t *testing.T) {

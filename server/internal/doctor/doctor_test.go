@@ -38,7 +38,7 @@ type stage struct {
 	arrival Arrival
 }
 
-func (s *stage) Probe(context.Context, roster.Look) map[netip.Addr]roster.Probe {
+func (s *stage) Probe(context.Context, roster.Round) map[netip.Addr]roster.Probe {
 	return map[netip.Addr]roster.Probe{loopback: s.probe}
 }
 

@@ -56,10 +56,10 @@ func reach(ctx context.Context, address netip.Addr, port uint16, daemon string) 
 
 // checkDaemons goes from the network up, and stops at a member's first fault: the later ones would only follow from it.
 func checkDaemons(ctx context.Context, status roster.Status, prober driver.Driver) []api.Finding {
-	s, look := status.Spec, status.Look()
-	probes := prober.Probe(ctx, look)
+	s, round := status.Spec, status.Round()
+	probes := prober.Probe(ctx, round)
 	findings := eachMember(status.Members, func(m roster.MemberStatus) []api.Finding {
-		s := look.SpecFor(m.Address) // an adopted member may have ports and a name of its own
+		s := round.SpecFor(m.Address) // an adopted member may have ports and a name of its own
 		if found := reach(ctx, m.Address, s.Ports.Client, string(s.Kind)); found != nil {
 			return found
 		}

@@ -52,7 +52,7 @@ func (r *Roll) watch(ctx context.Context, seat *Seat) (stop func(), err error) {
 	var probing sync.WaitGroup
 	probing.Go(func() {
 		for pace := time.Tick(lookEvery); ctx.Err() == nil; <-pace {
-			_, _ = r.Service.Ready(seat.Old.Address, 0) // only the look matters
+			_, _ = r.Service.Ready(seat.Old.Address, 0) // only the fresh probe matters
 		}
 	})
 	return func() { cancel(); probing.Wait() }, nil
@@ -71,7 +71,7 @@ func (r *Roll) noteDown(seat *Seat) error {
 	if err != nil {
 		return err
 	}
-	// Without quorum every member looks down. That is this one's doing only if the cluster could not do without it.
+	// Without quorum every member seems down. That is this one's doing only if the cluster could not do without it.
 	vital := seat.Old.Leader || (seat.Old.Role == api.RoleVoter && len(cluster.Members) < 3)
 	now, _ := memberAt(cluster, seat.Old.Index)
 	seat.WentDown = (!now.Healthy && (vital || cluster.Phase != api.PhaseNoQuorum)) || slices.ContainsFunc(events, func(e api.Event) bool {
@@ -83,7 +83,7 @@ func (r *Roll) noteDown(seat *Seat) error {
 	return nil
 }
 
-// comeback passes once the member has been down, and a look that began after that has found it healthy.
+// comeback passes once the member has been down, and a probe that began after that has found it healthy.
 func (r *Roll) comeback(seat *Seat, hold int) (api.ClusterMember, error) {
 	if err := r.noteDown(seat); err != nil {
 		return seat.Old, err

@@ -18,7 +18,7 @@ type Service interface {
 	Cluster() (api.Cluster, error)
 	Clusters() ([]api.Cluster, error)
 	Events(after int64) ([]api.Event, error)
-	// Ready answers, on a fresh look, once the cluster has quorum and the instance is a healthy member.
+	// Ready answers, after a fresh probe, once the cluster has quorum and the instance is a healthy member.
 	Ready(instance string, hold int) (api.Cluster, error)
 	TakeLease(wanted api.LeaseRequest, hold int) error
 	ReleaseLease(member string) error
@@ -75,7 +75,7 @@ func (r *Roll) Run(ctx context.Context) (rolled []string, err error) {
 		return nil, err
 	}
 	for {
-		cluster, err := r.look()
+		cluster, err := r.status()
 		if err != nil {
 			return nil, err
 		}
@@ -143,8 +143,8 @@ func (r *Roll) newRecord(cluster api.Cluster, earlier *record) *record {
 	return fresh
 }
 
-// look outlasts a restart of the service.
-func (r *Roll) look() (cluster api.Cluster, err error) {
+// status outlasts a restart of the service.
+func (r *Roll) status() (cluster api.Cluster, err error) {
 	err = r.Service.Persist(func(int) (err error) {
 		cluster, err = r.Service.Cluster()
 		return err

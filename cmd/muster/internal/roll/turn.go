@@ -127,7 +127,7 @@ func (r *Roll) step(ctx context.Context, turn Turn) error {
 
 // confirm checks, after a plan that may have taken minutes, that the step is still permitted.
 func (r *Roll) confirm(turn Turn) error {
-	cluster, err := r.look()
+	cluster, err := r.status()
 	if err != nil || turn.Replaced {
 		return err
 	}
