@@ -68,7 +68,7 @@ func (n *network) newGuest(id string, number int, userData string) *guest {
 	g.write("/etc/resolv.conf", "")
 	g.write("/etc/apt/sources.list", "")
 	g.write("/etc/cloud/cloud.cfg.d/90-test.cfg", cloudSettings)
-	g.write("/var/lib/cloud/seed/nocloud/meta-data", fmt.Sprintf("instance-id: %s\nlocal-hostname: host-%d\n", id, number))
+	g.setID(id)
 	g.write("/var/lib/cloud/seed/nocloud/user-data", userData)
 	for _, unit := range masked {
 		n.must(os.Symlink("/dev/null", g.root+"/etc/systemd/system/"+unit))

@@ -12,10 +12,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
+	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
@@ -28,7 +30,8 @@ type life struct {
 	clusterID uint64
 	members   []*guest
 	who       map[*guest]identity
-	writer    *writer
+	writer    *rig.Writer
+	endpoints atomic.Pointer[[]string] // of the members as they last settled, for the writer
 }
 
 func TestClusterIsFoundedGrownAndRepaired(t *testing.T) {
@@ -43,7 +46,6 @@ func TestClusterIsFoundedGrownAndRepaired(t *testing.T) {
 	l.wipe()
 	l.move()
 	l.retire()
-	l.step(fmt.Sprintf("%d writes were acknowledged, and none is lost", len(l.writer.keys())))
 }
 
 func (l *life) boot(number int) *guest {
@@ -53,7 +55,9 @@ func (l *life) boot(number int) *guest {
 // settle waits until the service and every member agree on the members, and checks what must always hold.
 func (l *life) settle() {
 	l.t.Helper()
+	var endpoints []string
 	for _, g := range l.members {
+		endpoints = append(endpoints, g.clientURL())
 		l.who[g] = g.identify(l.members...)
 		if l.clusterID == 0 {
 			l.clusterID = l.who[g].cluster
@@ -63,10 +67,12 @@ func (l *life) settle() {
 		g.checkNoStray()
 	}
 	l.awaitHealthy(l.members...)
+	l.endpoints.Store(&endpoints)
 	if l.writer == nil {
-		l.writer = l.newWriter(l.members)
+		l.writer = rig.StartWriter(l.t, func() []string { return *l.endpoints.Load() })
 	}
-	l.writer.verify(l.members)
+	l.writer.AwaitWrites()
+	l.writer.Check(endpoints)
 }
 
 // checkNoStray looks for the data of Debian's own unit, which is enabled in the image.
@@ -212,9 +218,8 @@ func (l *life) replace(old, heir *guest) {
 func (l *life) lead(g *guest) {
 	l.eventually(func() error {
 		for _, asked := range l.members {
-			_ = l.withEtcd(asked.ip(), func(ctx context.Context, client *clientv3.Client) error {
-				_, err := client.MoveLeader(ctx, l.who[g].member)
-				return err
+			_, _ = rig.OnEtcd(asked.clientURL(), func(ctx context.Context, client *clientv3.Client) (*clientv3.MoveLeaderResponse, error) {
+				return client.MoveLeader(ctx, l.who[g].member)
 			})
 		}
 		if !g.identify(l.members...).leader {

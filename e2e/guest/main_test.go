@@ -17,11 +17,11 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
@@ -66,15 +66,6 @@ func guestRoot(t *testing.T) string {
 	return root
 }
 
-func isolated(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(program, args...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:   unix.CLONE_NEWNET | unix.CLONE_NEWPID,
-		Unshareflags: unix.CLONE_NEWNS, // Go also makes the mounts private
-	}
-	return cmd
-}
-
 func runIsolated() error {
 	work, err := os.MkdirTemp("", "muster-guest-")
 	if err != nil {
@@ -86,12 +77,11 @@ func runIsolated() error {
 		return fmt.Errorf("building muster: %w\n%s", err, out)
 	}
 
-	cmd := isolated("/proc/self/exe", os.Args[1:]...)
+	cmd := rig.Isolated("/proc/self/exe", os.Args[1:]...)
 	cmd.Env = append(os.Environ(), workVariable+"="+work, cgroupVariable+"="+cgroupDir)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	// The signal comes when the parent thread ends.
+	// Pdeathsig comes when the parent thread ends.
 	runtime.LockOSThread()
-	cmd.SysProcAttr.Pdeathsig = unix.SIGKILL
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT)
 	if err := cmd.Start(); err != nil {
@@ -112,7 +102,7 @@ func furnish() error {
 
 // makeCgroup makes a cgroup below this process's own, on a pure cgroup2 host or a hybrid one.
 func makeCgroup() (string, error) {
-	if err := isolated("true").Run(); err != nil {
+	if err := rig.Isolated("true").Run(); err != nil {
 		return "", err
 	}
 	memberships, err := os.ReadFile("/proc/self/cgroup")

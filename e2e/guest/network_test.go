@@ -3,7 +3,6 @@
 package guest
 
 import (
-	"crypto/tls"
 	"fmt"
 	"os/exec"
 	"strings"
@@ -22,15 +21,15 @@ var serial atomic.Int32
 
 // network is a bridge with a /24 and no way out. The test and the service are at host 1.
 type network struct {
-	t       *testing.T
-	image   string
-	number  int32
-	began   time.Time
-	etcdTLS *tls.Config // nil for a cluster without TLS
+	t          *testing.T
+	image      string
+	number     int32
+	began      time.Time
+	etcdScheme string
 }
 
 func newNetwork(t *testing.T) *network {
-	n := &network{t, guestRoot(t), serial.Add(1), time.Now(), nil}
+	n := &network{t, guestRoot(t), serial.Add(1), time.Now(), "http://"}
 	n.host("ip", "link", "set", "lo", "up")
 	// Left alone, a bridge takes the MAC address of one of its ports, and changes it when that guest goes.
 	n.host("ip", "link", "add", n.bridge(), "address", n.mac(1), "up", "type", "bridge")

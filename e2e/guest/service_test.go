@@ -11,10 +11,12 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"os/exec"
 	"strings"
 
+	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/pki"
 )
@@ -137,12 +139,13 @@ func (s *service) applyEtcd(lines ...string) {
 		return
 	}
 	s.apply(append(lines, "kind: etcd", "certificates: {lifetime: 90s}")...)
-	if s.etcdTLS == nil {
+	if s.etcdScheme != "https://" {
 		var bundle api.Credentials
 		s.must(json.Unmarshal([]byte(s.call(http.MethodPost, cluster+"/credentials", "")), &bundle))
 		certificate, err := pki.Pair{Certificate: bundle.Certificate, Key: bundle.Key}.TLS()
 		s.must(err)
-		s.etcdTLS = &tls.Config{RootCAs: pki.Pool(bundle.Ca), Certificates: []tls.Certificate{certificate}}
+		s.etcdScheme = "https://"
+		rig.LogInTo(netip.MustParseAddr(s.address(0)), rig.Login{TLS: &tls.Config{RootCAs: pki.Pool(bundle.Ca), Certificates: []tls.Certificate{certificate}}})
 	}
 }
 

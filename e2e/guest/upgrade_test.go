@@ -51,7 +51,6 @@ func TestGuestsOfTheLastReleaseOutliveAnUpgrade(t *testing.T) {
 	l.resize(3, "2s")
 	l.replace(l.members[2], l.newGuest("i-20", 20, l.stub))
 	checkUndisturbed(survivors)
-	l.step(fmt.Sprintf("%d writes were acknowledged, and none is lost", len(l.writer.keys())))
 }
 
 // checkInIsOK runs the guest's own check-in script. That prints nothing on `ok`, so the answer is read from its variables.

@@ -44,25 +44,16 @@ func freePorts(t *testing.T) (client, peer int) {
 	return ports[0], ports[1]
 }
 
-func onEtcd[T any](t *testing.T, url string, call func(context.Context, *clientv3.Client) (T, error)) (result T) {
-	t.Helper()
-	testenv.Eventually(t, rig.Deadline, func() (err error) {
-		result, err = rig.OnEtcd(url, call)
-		return err
-	})
-	return result
-}
-
 func putKept(t *testing.T, url string) (revision int64) {
 	t.Helper()
-	return onEtcd(t, url, func(ctx context.Context, c *clientv3.Client) (*clientv3.PutResponse, error) {
+	return rig.AwaitCallAt(t, url, func(ctx context.Context, c *clientv3.Client) (*clientv3.PutResponse, error) {
 		return c.Put(ctx, "kept", "safe")
 	}).Header.Revision
 }
 
 func getKept(t *testing.T, url string) *clientv3.GetResponse {
 	t.Helper()
-	return onEtcd(t, url, func(ctx context.Context, c *clientv3.Client) (*clientv3.GetResponse, error) {
+	return rig.AwaitCallAt(t, url, func(ctx context.Context, c *clientv3.Client) (*clientv3.GetResponse, error) {
 		return c.Get(ctx, "kept")
 	})
 }
@@ -70,7 +61,7 @@ func getKept(t *testing.T, url string) *clientv3.GetResponse {
 func membership(t *testing.T, url string) string {
 	t.Helper()
 	var lines []string
-	for _, m := range onEtcd(t, url, func(ctx context.Context, c *clientv3.Client) (*clientv3.MemberListResponse, error) {
+	for _, m := range rig.AwaitCallAt(t, url, func(ctx context.Context, c *clientv3.Client) (*clientv3.MemberListResponse, error) {
 		return c.MemberList(ctx)
 	}).Members {
 		lines = append(lines, fmt.Sprint(m.Name, m.PeerURLs, m.ID))
@@ -197,7 +188,7 @@ func TestAdoptEtcdWithUserAuthThatIsThenChangedByHand(t *testing.T) {
 	}
 	url := start("first", 11, "new", "first="+peer(11))
 	putKept(t, url)
-	onEtcd(t, url, func(ctx context.Context, c *clientv3.Client) (*clientv3.AuthEnableResponse, error) {
+	rig.AwaitCallAt(t, url, func(ctx context.Context, c *clientv3.Client) (*clientv3.AuthEnableResponse, error) {
 		_, added := c.UserAdd(ctx, "root", "sesame")
 		_, made := c.RoleAdd(ctx, "root")
 		_, granted := c.UserGrantRole(ctx, "root", "root")
@@ -208,12 +199,12 @@ func TestAdoptEtcdWithUserAuthThatIsThenChangedByHand(t *testing.T) {
 	s.Run("adopt", "prod", "--kind", "etcd", "--endpoint", url, "--password-file", saved(t, "sesame"), "--timeout", rig.Deadline.String())
 	awaitHealthy(s, "first")
 
-	added := onEtcd(t, url, func(ctx context.Context, c *clientv3.Client) (*clientv3.MemberAddResponse, error) {
+	added := rig.AwaitCallAt(t, url, func(ctx context.Context, c *clientv3.Client) (*clientv3.MemberAddResponse, error) {
 		return c.MemberAdd(ctx, []string{peer(12)})
 	})
 	start("second", 12, "existing", "first="+peer(11)+",second="+peer(12))
 	awaitHealthy(s, "first", "second")
-	onEtcd(t, url, func(ctx context.Context, c *clientv3.Client) (*clientv3.MemberRemoveResponse, error) {
+	rig.AwaitCallAt(t, url, func(ctx context.Context, c *clientv3.Client) (*clientv3.MemberRemoveResponse, error) {
 		return c.MemberRemove(ctx, added.Member.ID)
 	})
 	awaitHealthy(s, "first")

@@ -116,7 +116,7 @@ func TestRestoreEtcd(t *testing.T) {
 			testenv.Equal(t, "the cluster ID is the old one", got.Header.ClusterId == oldID, false)
 			testenv.Equal(t, "the revision is bumped", got.Header.Revision > revision+1e9, true)
 			testenv.Equal(t, "it heard new", slices.Contains(m.Seen().States, "new"), false)
-			watched := onEtcd(t, m.Seen().ClientURL, func(ctx context.Context, client *clientv3.Client) (clientv3.WatchResponse, error) {
+			watched := rig.AwaitCallAt(t, m.Seen().ClientURL, func(ctx context.Context, client *clientv3.Client) (clientv3.WatchResponse, error) {
 				return <-client.Watch(ctx, "kept", clientv3.WithRev(revision)), ctx.Err()
 			})
 			testenv.Equal(t, "a watch from the old formation is told so", errors.Is(watched.Err(), rpctypes.ErrCompacted), true)

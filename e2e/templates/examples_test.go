@@ -59,23 +59,15 @@ func TestTerraformTemplateFormsAndGrowsRealEtcd(t *testing.T) {
 
 	boot("new", 10, 11, 12)
 	s.awaitMembers("legacy", "etcd1 i-10 true, etcd2 i-11 true, etcd3 i-12 true")
-	testenv.Eventually(t, rig.Deadline, func() error {
-		_, err := rig.OnEtcd(endpoint(10), func(ctx context.Context, client *clientv3.Client) (*clientv3.PutResponse, error) {
-			return client.Put(ctx, "key", "value")
-		})
-		return err
+	rig.AwaitCallAt(t, endpoint(10), func(ctx context.Context, client *clientv3.Client) (*clientv3.PutResponse, error) {
+		return client.Put(ctx, "key", "value")
 	})
 
 	boot("existing", 13)
-	testenv.Eventually(t, rig.Deadline, func() error {
-		// A learner refuses this read, so it also shows the promotion.
-		got, err := rig.OnEtcd(endpoint(13), func(ctx context.Context, client *clientv3.Client) (*clientv3.GetResponse, error) {
-			return client.Get(ctx, "key")
-		})
-		if err == nil && got.Count != 1 {
-			t.Fatal("the joiner is in another cluster")
-		}
-		return err
+	// A learner refuses this read, so it also shows the promotion.
+	got := rig.AwaitCallAt(t, endpoint(13), func(ctx context.Context, client *clientv3.Client) (*clientv3.GetResponse, error) {
+		return client.Get(ctx, "key")
 	})
+	testenv.Equal(t, "the keys that the joiner has of the cluster's", got.Count, 1)
 	s.awaitMembers("legacy", "etcd1 i-10 true, etcd2 i-11 true, etcd3 i-12 true, etcd4 i-13 true")
 }

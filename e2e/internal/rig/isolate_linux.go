@@ -20,7 +20,7 @@ var unfit error
 func MainIsolated(m *testing.M) {
 	if inNamespaces() {
 		Main(m)
-	} else if unfit = isolated("true").Run(); unfit != nil {
+	} else if unfit = Isolated("true").Run(); unfit != nil {
 		Main(m)
 	} else if err := runIsolated(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -64,7 +64,8 @@ func NeedIsolation(t testing.TB) {
 	}
 }
 
-func isolated(program string, args ...string) *exec.Cmd {
+// Isolated returns a command that runs in network, mount and PID namespaces of its own.
+func Isolated(program string, args ...string) *exec.Cmd {
 	command := exec.Command(program, args...)
 	command.SysProcAttr = &unix.SysProcAttr{
 		Cloneflags:   unix.CLONE_NEWNET | unix.CLONE_NEWPID,
@@ -79,7 +80,7 @@ func runIsolated() error {
 	if output, err := compile("race", "-race"); err != nil { // here, where Go can still fetch modules
 		return fmt.Errorf("building muster: %w\n%s", err, output)
 	}
-	command := isolated("/proc/self/exe", os.Args[1:]...)
+	command := Isolated("/proc/self/exe", os.Args[1:]...)
 	command.Env = append(os.Environ(), programVariable+"="+programDir)
 	command.Stdout, command.Stderr = os.Stdout, os.Stderr
 	runtime.LockOSThread() // Pdeathsig comes when the parent thread ends

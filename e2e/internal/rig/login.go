@@ -30,7 +30,10 @@ func (l Login) patience() time.Duration {
 var logins sync.Map
 
 // LogIn sets the credentials with which the rig calls the members in this service's subnet.
-func (s *Service) LogIn(login Login) { logins.Store(netip.PrefixFrom(s.Address(0), 24), login) }
+func (s *Service) LogIn(login Login) { LogInTo(s.Address(0), login) }
+
+// LogInTo is LogIn for the /24 that begins at subnet.
+func LogInTo(subnet netip.Addr, login Login) { logins.Store(netip.PrefixFrom(subnet, 24), login) }
 
 func loginFor(endpoint string) (login Login) {
 	if parsed, err := url.Parse(endpoint); err == nil {

@@ -3,8 +3,8 @@ package rig
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,11 +21,6 @@ const (
 	frugalPace  = 300 * time.Millisecond
 )
 
-// OnEtcd calls one member on a connection of its own.
-func OnEtcd[T any](endpoint string, call func(context.Context, *clientv3.Client) (T, error)) (result T, err error) {
-	return OnEtcdAs(loginFor(endpoint), endpoint, call)
-}
-
 // AwaitCall repeats a call to a machine's etcd until that has started, has a leader, and accepts it.
 func AwaitCall[T any](t testing.TB, m *machine.Machine, call func(context.Context, *clientv3.Client) (T, error)) (result T) {
 	t.Helper()
@@ -36,8 +31,9 @@ func AwaitCall[T any](t testing.TB, m *machine.Machine, call func(context.Contex
 	return result
 }
 
-// OnEtcdAs is OnEtcd with other credentials than the cluster's.
-func OnEtcdAs[T any](login Login, endpoint string, call func(context.Context, *clientv3.Client) (T, error)) (result T, err error) {
+// OnEtcd calls one member on a connection of its own, so that no call pays for the backoff of an earlier one.
+func OnEtcd[T any](endpoint string, call func(context.Context, *clientv3.Client) (T, error)) (result T, err error) {
+	login := loginFor(endpoint)
 	client, err := clientv3.New(clientv3.Config{
 		Endpoints: []string{endpoint}, Logger: zap.NewNop(), MaxUnaryRetries: 1,
 		TLS: login.TLS, Username: login.User, Password: login.Password, DialTimeout: login.patience(),
@@ -51,12 +47,24 @@ func OnEtcdAs[T any](login Login, endpoint string, call func(context.Context, *c
 	return call(ctx, client)
 }
 
+// AwaitCallAt is AwaitCall for any member's client URL.
+func AwaitCallAt[T any](t testing.TB, endpoint string, call func(context.Context, *clientv3.Client) (T, error)) (result T) {
+	t.Helper()
+	testenv.Eventually(t, Deadline, func() (err error) {
+		if result, err = OnEtcd(endpoint, call); err != nil {
+			return fmt.Errorf("etcd at %s: %w", endpoint, err)
+		}
+		return nil
+	})
+	return result
+}
+
 // Writer writes numbered keys through each running member in turn, and remembers those that were acknowledged.
 type Writer struct {
 	t            testing.TB
 	stop         func()
+	mu           sync.Mutex
 	acknowledged []string
-	count        atomic.Int64
 }
 
 // StartWriter writes until Verify is called or the test ends. It asks for the endpoints before each write.
@@ -105,17 +113,24 @@ func (w *Writer) write(endpoint, key string) {
 		return client.Put(ctx, key, key)
 	})
 	if err == nil {
+		w.mu.Lock()
+		defer w.mu.Unlock()
 		w.acknowledged = append(w.acknowledged, key)
-		w.count.Add(1)
 	}
+}
+
+func (w *Writer) keys() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.acknowledged)
 }
 
 // AwaitWrites waits until several more writes have been acknowledged.
 func (w *Writer) AwaitWrites() {
 	w.t.Helper()
-	goal := w.count.Load() + 5
+	goal := len(w.keys()) + 5
 	testenv.Eventually(w.t, Deadline, func() error {
-		if missing := goal - w.count.Load(); missing > 0 {
+		if missing := goal - len(w.keys()); missing > 0 {
 			return fmt.Errorf("%d more writes were to be acknowledged", missing)
 		}
 		return nil
@@ -127,23 +142,26 @@ func (w *Writer) Verify(endpoints []string) {
 	w.t.Helper()
 	w.AwaitWrites()
 	w.stop()
+	w.Check(endpoints)
+}
+
+// Check is Verify for the writes so far, and lets the writer go on.
+func (w *Writer) Check(endpoints []string) {
+	w.t.Helper()
+	acknowledged := w.keys()
 	for _, endpoint := range endpoints {
-		var got *clientv3.GetResponse
-		testenv.Eventually(w.t, Deadline, func() (err error) {
-			got, err = OnEtcd(endpoint, func(ctx context.Context, client *clientv3.Client) (*clientv3.GetResponse, error) {
-				return client.Get(ctx, "written/", clientv3.WithPrefix())
-			})
-			return err
+		got := AwaitCallAt(w.t, endpoint, func(ctx context.Context, client *clientv3.Client) (*clientv3.GetResponse, error) {
+			return client.Get(ctx, "written/", clientv3.WithPrefix())
 		})
 		held := map[string]string{}
 		for _, pair := range got.Kvs {
 			held[string(pair.Key)] = string(pair.Value)
 		}
-		for _, key := range w.acknowledged {
+		for _, key := range acknowledged {
 			if held[key] != key {
 				w.t.Fatalf("%s has lost the acknowledged write %s", endpoint, key)
 			}
 		}
 	}
-	w.t.Logf("%d members hold all %d acknowledged writes", len(endpoints), len(w.acknowledged))
+	w.t.Logf("%d members hold all %d acknowledged writes", len(endpoints), len(acknowledged))
 }
