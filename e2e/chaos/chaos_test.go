@@ -5,7 +5,6 @@ package chaos_test
 import (
 	"cmp"
 	"flag"
-	"fmt"
 	"math/rand/v2"
 	"net/netip"
 	"slices"
@@ -96,12 +95,7 @@ func (c *chaos) replace(number int, f fault) {
 	if len(c.repairs) == *replacements-1 { // so that even a short run has both
 		kill, freeze = kill || c.kills == 0, freeze || c.freezes == 0
 	}
-	testenv.Eventually(c.t, rig.Deadline, func() error {
-		if seen := newcomer.Seen(); !stages[stage](seen) {
-			return fmt.Errorf("%s has not reached stage %d: %s", newcomer.ID, stage, seen.Said)
-		}
-		return nil
-	})
+	rig.AwaitMachine(c.t, newcomer.Machine, stages[stage])
 	<-time.After(moment)
 	if kill {
 		c.kills++
@@ -120,12 +114,8 @@ func (c *chaos) replace(number int, f fault) {
 
 	if f.mend != nil {
 		f.mend(victim)
-		testenv.Eventually(c.t, rig.Deadline, func() error {
-			if seen := victim.Seen(); seen.Running && seen.Starts == starts {
-				return fmt.Errorf("%s has not learned that it was removed", victim.ID)
-			}
-			return nil
-		})
+		// It learns that it was removed.
+		rig.AwaitMachine(c.t, victim.Machine, func(seen machine.Seen) bool { return !seen.Running || seen.Starts != starts })
 	}
 	victim.destroy()
 	c.AwaitVoters(c.machines()...)

@@ -7,10 +7,7 @@ import (
 
 	consulapi "github.com/hashicorp/consul/api"
 
-	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/testenv"
-	"github.com/muster-boot/muster/internal/kind"
-	"github.com/muster-boot/muster/internal/spec"
 )
 
 func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
@@ -51,10 +48,7 @@ func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
 	fields := func(options string) string {
 		return fmt.Sprintf("%ssize: 1\nkeys: [{prefix: config/app, values: {%s}, %s}]", plain, values, options)
 	}
-	_, err = c.Try(c.Spec(fields("prune: true")), "apply", "-f", "-")
-	if err == nil || !strings.Contains(err.Error(), `"config/app/" already holds 500 keys`) {
-		t.Fatalf("without adopt, apply gave %v", err)
-	}
+	c.Refuses(`"config/app/" already holds 500 keys`, c.Spec(fields("prune: true")), "apply", "-f", "-")
 
 	watched := make(chan error, 1)
 	go func() {
@@ -91,9 +85,5 @@ func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
 	testenv.Equal(t, "what sync mends", c.Run("keys", "sync", "prod"), "+ \"config/app/k000\" = \"old\"\n")
 	testenv.Equal(t, "import has the neighbour's value", strings.Contains(c.Run("keys", "import", "prod", "config/app2"), "a neighbour's"), true)
 
-	s, err := spec.Parse(c.Status("prod").Spec)
-	testenv.Must(t, err)
-	store, err := kind.Of(s.Kind).OpenKeys(t.Context(), s, member.Address)
-	testenv.Must(t, err)
-	rig.CheckCompareAndSwap(t, store)
+	c.CheckCompareAndSwap(member)
 }

@@ -117,42 +117,30 @@ func TestRetireTheLeaderAndRemoveAMemberThatComesBack(t *testing.T) {
 	c.Declare(plain + "size: 3")
 	first := leader(c, members)
 	c.Run("retire", "prod", first.ID)
-	members = without(members, first)
+	members = rig.Without(members, first)
 	c.Verify(members...)
-	awaitEnded(t, first)
+	rig.AwaitEnded(t, first, "")
 
 	// Cut off from muster, a retired server is never told, and joins again with its old data.
-	second := without(members, leader(c, members))[0]
-	members = without(members, second)
+	second := rig.Without(members, leader(c, members))[0]
+	members = rig.Without(members, second)
 	second.PowerOff()
 	c.Run("retire", "prod", second.ID)
 	c.Verify(members...)
 	second.BootURL = c.URL + "/nowhere"
 	second.Boot()
-	testenv.Eventually(t, rig.Deadline, func() error {
-		if seen := second.Seen(); seen.Starts < 2 || seen.Running {
-			return fmt.Errorf("it has not been sent away: %+v", seen)
-		}
-		return nil
-	})
+	rig.AwaitMachine(t, second, func(seen machine.Seen) bool { return seen.Starts >= 2 && !seen.Running }) // it is sent away
 	c.Verify(members...)
 
 	members[0].PowerOff()
-	_, err := c.Try("", "retire", "prod", members[1].ID)
-	testenv.Equal(t, fmt.Sprintf("a retirement that would cost quorum is refused (%v)", err), err != nil && strings.Contains(err.Error(), "quorum"), true)
-}
-
-func awaitEnded(t *testing.T, m *machine.Machine) {
-	t.Helper()
-	rig.AwaitMachine(t, m, func(seen machine.Seen) bool { return seen.Ended && !seen.Running })
+	c.Refuses("quorum", "", "retire", "prod", members[1].ID)
 }
 
 func TestLeaseAndRoll(t *testing.T) {
 	c := start(t, "size: 3\nreplace_after: 1h")
 	members := c.Found(11, 12, 13)
 	c.Run("lease", "prod", members[0].ID, "--reason", "reboot")
-	_, err := c.Try("", "lease", "prod", members[1].ID, "--reason", "reboot", "--timeout", "0s")
-	testenv.Equal(t, fmt.Sprintf("a second lease is refused (%v)", err), err != nil && strings.Contains(err.Error(), "has a reboot lease"), true)
+	c.Refuses("has a reboot lease", "", "lease", "prod", members[1].ID, "--reason", "reboot", "--timeout", "0s")
 	members[0].PowerOff()
 	members[0].Boot()
 	c.Verify(members...)
@@ -175,8 +163,8 @@ func TestLeaseAndRoll(t *testing.T) {
 			return nil
 		})
 		successors = append(successors, c.Boot(21+len(successors))...)
-		awaitEnded(t, members[at])
-		members = without(members, members[at])
+		rig.AwaitEnded(t, members[at], "")
+		members = rig.Without(members, members[at])
 	}
 	testenv.Must(t, <-rolled)
 	c.Verify(successors...)

@@ -24,10 +24,6 @@ func start(t *testing.T, fields string) *rig.Consul {
 
 const plain = "tls: none\n"
 
-func without(all machines, gone *machine.Machine) machines {
-	return slices.DeleteFunc(slices.Clone(all), func(m *machine.Machine) bool { return m == gone })
-}
-
 func leader(c *rig.Consul, voters machines) *machine.Machine {
 	c.T.Helper()
 	peers := c.AwaitRaft(voters...)

@@ -101,7 +101,7 @@ func TestManagedTLSWithACLsAndAClientAgent(t *testing.T) {
 	testenv.Equal(t, "the starts of "+members[0].ID, members[0].Seen().Starts, 1)
 
 	c.Declare(strings.Replace(secure, "5c0a", "0000", 1))
-	c.AwaitThat("prod", "a wrong token as the reason", func(status api.Cluster) bool { return strings.Contains(status.Reason, "auth.token") })
+	c.AwaitClusterReason("prod", "auth.token")
 	c.Declare(secure + "replace_after: 3s")
 	members[2].PowerOff()
 	c.Verify(members[0], members[1], c.Boot(14)[0])
@@ -119,34 +119,14 @@ func servedUntil(t *testing.T, c *rig.Consul, m *machine.Machine) time.Time {
 func joinClient(t *testing.T, c *rig.Consul) string {
 	t.Helper()
 	m := &machine.Machine{ID: "i-50", Address: c.Address(50), BootURL: c.Apply(clients), Dir: t.TempDir()}
-	var config string
-	testenv.Eventually(t, rig.Deadline, func() (err error) {
-		var status int
-		if status, config, err = m.Ask(t.Context(), "cloud-config", 3); err == nil && status != http.StatusOK {
-			err = fmt.Errorf("%d: %s", status, config)
-		}
-		return err
-	})
-	files, err := machine.Files(config)
+	files, err := machine.Files(rig.AwaitAnswer(t, m, "cloud-config", 3, http.StatusOK, ""))
 	testenv.Must(t, err)
 	for _, name := range []string{"/ca.pem", "/agent.json"} {
 		testenv.Must(t, os.WriteFile(m.Dir+name, []byte(files[name]), 0o600))
 	}
-	log, err := os.Create(m.Dir + "/log")
-	testenv.Must(t, err)
-	defer log.Close()
-	agent := exec.CommandContext(t.Context(), testenv.Consul(t), "agent", "-config-file=agent.json", "-data-dir=data", "-hcl", `disable_update_check = true
+	rig.ByHand(t, m.Dir, testenv.Consul(t), "agent", "-config-file=agent.json", "-data-dir=data", "-hcl", `disable_update_check = true
 		ports {http = 18500, dns = -1, serf_lan = 18301, server = 18300}
 		acl {enabled = true, tokens {agent = "`+aclToken+`"}}`)
-	agent.Dir, agent.Env, agent.Stdout, agent.Stderr = m.Dir, []string{}, log, log
-	machine.DieWithParent(agent)
-	testenv.Must(t, agent.Start())
-	t.Cleanup(func() {
-		_ = agent.Wait() // it reports the kill
-		if text, _ := os.ReadFile(log.Name()); t.Failed() {
-			t.Logf("the client agent ended with:\n%s", text[max(0, len(text)-2500):])
-		}
-	})
 	testenv.Eventually(t, rig.Deadline, func() error { return c.Holds(t.Context(), "http://"+m.Address.String()+":18500") })
 
 	var given struct{ Encrypt string }

@@ -15,14 +15,7 @@ import (
 // admit asks /start until it is answered, and starts nothing.
 func admit(t *testing.T, m *machine.Machine) (body string) {
 	t.Helper()
-	testenv.Eventually(t, rig.Deadline, func() error {
-		status, text, err := m.Ask(t.Context(), "start", 5)
-		if body = text; err == nil && status != http.StatusOK {
-			err = fmt.Errorf("%s got %d: %s", m.ID, status, text)
-		}
-		return err
-	})
-	return body
+	return rig.AwaitAnswer(t, m, "start", 5, http.StatusOK, "")
 }
 
 func TestFiveAskAtOnceForThreeSeats(t *testing.T) {
@@ -60,7 +53,7 @@ func TestFiveAskAtOnceForThreeSeats(t *testing.T) {
 			m.Boot()
 		}
 		c.Verify(founders...)
-		for _, m := range without(all, founders...) {
+		for _, m := range rig.Without(all, founders...) {
 			c.AwaitReason(m, "standby")
 			testenv.Equal(t, m.ID+"'s starts", m.Seen().Starts, 0)
 		}
@@ -98,11 +91,9 @@ func TestResetFoundsAnotherCluster(t *testing.T) {
 	onEachVersion(t, "size: 1", func(t *testing.T, c *rig.Cluster) {
 		old := c.Found(11)[0]
 		before := c.Status("prod").ClusterID
-		if _, err := c.Try("", "reset", "prod"); err == nil || !strings.Contains(err.Error(), "may still be alive: prod-0") {
-			t.Fatalf("a reset of a live cluster gave %v", err)
-		}
+		c.Refuses("may still be alive: prod-0", "", "reset", "prod")
 		c.Run("reset", "prod", "--force")
-		awaitEnded(t, old, "past:")
+		rig.AwaitEnded(t, old, "past:")
 
 		fresh := c.Boot(11)[0]
 		c.Run("wait", "prod", "--timeout", "2m")
@@ -111,9 +102,4 @@ func TestResetFoundsAnotherCluster(t *testing.T) {
 			t.Errorf("the cluster ID went from %q to %q", before, after)
 		}
 	})
-}
-
-func awaitEnded(t *testing.T, m *machine.Machine, why string) {
-	t.Helper()
-	rig.AwaitMachine(t, m, func(seen machine.Seen) bool { return seen.Ended && !seen.Running && strings.Contains(seen.Said, why) })
 }

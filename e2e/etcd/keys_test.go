@@ -10,8 +10,6 @@ import (
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/testenv"
-	"github.com/muster-boot/muster/internal/kind"
-	"github.com/muster-boot/muster/internal/spec"
 )
 
 func TestDeclaredKeys(t *testing.T) {
@@ -49,10 +47,7 @@ func TestDeclaredKeys(t *testing.T) {
 			do(clientv3.OpPut("live/"+name, value))
 		}
 		before, block := held("live"), c.Run("keys", "import", "prod", "live")
-		_, err = c.Try("name: prod\nkind: etcd\n"+rig.Ports+fields+strings.Replace(block, "adopt: true", "", 1), "apply", "-f", "-")
-		if err == nil || !strings.Contains(err.Error(), `"live/" already holds 4 keys`) {
-			t.Errorf("without adopt, apply gave %v", err)
-		}
+		c.Refuses(`"live/" already holds 4 keys`, "name: prod\nkind: etcd\n"+rig.Ports+fields+strings.Replace(block, "adopt: true", "", 1), "apply", "-f", "-")
 		c.Declare(fields + strings.Replace(block, "adopt: true", "adopt: true\n    prune: true", 1))
 		c.Run("wait", "prod")
 		testenv.Equal(t, "the adopted prefix", held("live"), before)
@@ -103,10 +98,6 @@ func TestLivePrefixIsAdoptedUnderAWatcher(t *testing.T) {
 		}
 		testenv.Equal(t, "what a watcher sees", seen, writes+deletes+"PUT config/end\n")
 
-		s, err := spec.Parse(c.Status("prod").Spec)
-		testenv.Must(t, err)
-		store, err := kind.Of(s.Kind).OpenKeys(t.Context(), s, member.Address)
-		testenv.Must(t, err)
-		rig.CheckCompareAndSwap(t, store)
+		c.CheckCompareAndSwap(member)
 	})
 }

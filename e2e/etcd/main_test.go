@@ -24,10 +24,6 @@ func onEachVersion(t *testing.T, fields string, test func(*testing.T, *rig.Clust
 	}
 }
 
-func without(all machines, gone ...*machine.Machine) machines {
-	return slices.DeleteFunc(slices.Clone(all), func(m *machine.Machine) bool { return slices.Contains(gone, m) })
-}
-
 func heardOnly(t *testing.T, state string, all ...*machine.Machine) {
 	t.Helper()
 	for _, m := range all {

@@ -26,10 +26,10 @@ func host(m *machine.Machine) int { return int(m.Address.As4()[3]) }
 func replaceEachInTurn(t *testing.T, c *rig.Cluster, heirHost func(dead *machine.Machine) int) {
 	members := c.Found(11, 12, 13)
 	leader := c.Leader(members)
-	for _, dead := range append(machines{leader}, without(members, leader)...) {
+	for _, dead := range append(machines{leader}, rig.Without(members, leader)...) {
 		dead.PowerOff()
 		heir := c.Boot(heirHost(dead))[0]
-		members = append(without(members, dead), heir)
+		members = append(rig.Without(members, dead), heir)
 		c.AwaitVoters(members...)
 		heardOnly(t, "existing", heir)
 		testenv.Equal(t, "the heir's name", heir.Seen().Name, dead.Seen().Name)
@@ -175,9 +175,7 @@ func TestWithoutQuorumNothingChanges(t *testing.T) {
 		testenv.Must(t, err)
 		testenv.Equal(t, "the status at a dead member's address", code, http.StatusServiceUnavailable)
 		testenv.Equal(t, "its reason", strings.TrimSpace(body), status.Reason)
-		if _, err := c.Try("", "retire", "prod", members[0].ID); err == nil || !strings.Contains(err.Error(), "no quorum") {
-			t.Errorf("retire without quorum gave %v", err)
-		}
+		c.Refuses("no quorum", "", "retire", "prod", members[0].ID)
 		for _, m := range newcomers {
 			m.PowerOff()
 			testenv.Equal(t, m.ID+"'s seat", m.Seen().Name, "")

@@ -1,7 +1,6 @@
 package etcd_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
@@ -13,17 +12,15 @@ func TestShrinkByRetiring(t *testing.T) {
 		members := c.Found(11, 12, 13, 14, 15)
 		c.Declare("size: 3")
 		leader := c.Leader(members)
-		for _, m := range append(machines{leader}, without(members, leader)[0]) {
+		for _, m := range append(machines{leader}, rig.Without(members, leader)[0]) {
 			c.Run("retire", "prod", m.Seen().Name)
-			members = without(members, m)
-			awaitEnded(t, m, "retired:")
+			members = rig.Without(members, m)
+			rig.AwaitEnded(t, m, "retired:")
 		}
 		c.AwaitVoters(members...)
 
 		members[0].PowerOff()
-		if _, err := c.Try("", "retire", "prod", members[1].ID); err == nil || !strings.Contains(err.Error(), "quorum") {
-			t.Errorf("retiring one of the two that are left gave %v", err)
-		}
+		c.Refuses("quorum", "", "retire", "prod", members[1].ID)
 		members[0].Boot()
 		c.Verify(members...)
 	})

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
-	"strings"
 	"testing"
 	"time"
 
@@ -118,15 +117,10 @@ templates:
 
 		c.Declare(spec(pki.NewAuthority("wrong", time.Now()).Certificate))
 		members := c.Boot(11)
-		awaitClusterReason(c, "x509: certificate signed by unknown authority")
+		c.AwaitClusterReason("prod", "x509: certificate signed by unknown authority")
 		c.Declare(spec(ca.Certificate))
 		c.Verify(append(members, c.Boot(12)...)...)
 	})
-}
-
-func awaitClusterReason(c *rig.Cluster, text string) {
-	c.T.Helper()
-	c.AwaitThat(c.Name, text, func(status api.Cluster) bool { return strings.Contains(status.Reason, text) })
 }
 
 func TestUserAuth(t *testing.T) {
@@ -142,13 +136,13 @@ func TestUserAuth(t *testing.T) {
 		})
 		testenv.Must(t, err)
 		c.LogIn(rig.Login{User: "root", Password: "sesame"})
-		awaitClusterReason(c, "it has user auth on")
+		c.AwaitClusterReason("prod", "it has user auth on")
 		c.Declare(fields + "auth: {password: wrong}")
-		awaitClusterReason(c, "it refuses the spec's auth.user or auth.password")
+		c.AwaitClusterReason("prod", "it refuses the spec's auth.user or auth.password")
 
 		c.Declare(fields + "auth: {user: root, password: sesame}")
 		leader := c.Leader(members)
 		c.Run("retire", "prod", leader.ID)
-		c.Verify(append(without(members, leader), c.Boot(14)...)...)
+		c.Verify(append(rig.Without(members, leader), c.Boot(14)...)...)
 	})
 }

@@ -89,7 +89,7 @@ func TestAdoptEtcd(t *testing.T) {
 		}
 		kill := map[string]func(){}
 		for i, m := range old {
-			kill[m.name] = byHand(t, etcd, "--name", m.name, "--data-dir", t.TempDir(), "--initial-cluster", strings.Join(initial, ","),
+			kill[m.name] = rig.ByHand(t, t.TempDir(), etcd, "--name", m.name, "--data-dir", t.TempDir(), "--initial-cluster", strings.Join(initial, ","),
 				"--listen-client-urls", urls[i], "--advertise-client-urls", fmt.Sprintf("http://%s:%d", m.host, m.client),
 				"--listen-peer-urls", fmt.Sprintf("http://%s:%d", m.listen, m.peer), "--initial-advertise-peer-urls", fmt.Sprintf("http://%s:%d", m.host, m.peer))
 		}
@@ -99,7 +99,7 @@ func TestAdoptEtcd(t *testing.T) {
 		}
 		before := membership(t, urls[0])
 
-		refused(s, "no member answers", "adopt", "prod", "--kind", "etcd", "--endpoint", s.Address(99).String()+":23790", "--timeout", "0s")
+		s.Refuses("no member answers", "", "adopt", "prod", "--kind", "etcd", "--endpoint", s.Address(99).String()+":23790", "--timeout", "0s")
 		printed := s.Run("adopt", "prod", "--kind", "etcd", "--endpoint", urls[0], "--peer-port", "23800", "--timeout", rig.Deadline.String())
 		awaitHealthy(s, "alpha", "beta", "gamma")
 		applied, err := s.Try(printed, "apply", "-f", "-")
@@ -158,7 +158,7 @@ func TestAdoptEtcdWhoseCertificateHasOnlyADNSName(t *testing.T) {
 	}
 	client, peer := freePorts(t)
 	endpoint := fmt.Sprint("https://localhost:", client)
-	byHand(t, rig.Etcd(t, "3.7"), "--name", "solo", "--data-dir", t.TempDir(), "--listen-client-urls", fmt.Sprint("https://127.0.0.1:", client),
+	rig.ByHand(t, t.TempDir(), rig.Etcd(t, "3.7"), "--name", "solo", "--data-dir", t.TempDir(), "--listen-client-urls", fmt.Sprint("https://127.0.0.1:", client),
 		"--advertise-client-urls", endpoint, "--listen-peer-urls", fmt.Sprint("http://127.0.0.1:", peer),
 		"--initial-advertise-peer-urls", fmt.Sprint("http://localhost:", peer), "--initial-cluster", fmt.Sprint("solo=http://localhost:", peer),
 		"--client-cert-auth", "--trusted-ca-file", dir+"/ca", "--cert-file", dir+"/cert", "--key-file", dir+"/key")
@@ -182,7 +182,7 @@ func TestAdoptEtcdWithUserAuthThatIsThenChangedByHand(t *testing.T) {
 	peer := func(host int) string { return fmt.Sprintf("http://%s:23800", s.Address(host)) }
 	start := func(name string, host int, state, peers string) (url string) {
 		url = fmt.Sprintf("http://%s:23790", s.Address(host))
-		byHand(t, rig.Etcd(t, "3.7"), "--name", name, "--data-dir", t.TempDir(), "--listen-client-urls", url, "--advertise-client-urls", url, "--bcrypt-cost", "4",
+		rig.ByHand(t, t.TempDir(), rig.Etcd(t, "3.7"), "--name", name, "--data-dir", t.TempDir(), "--listen-client-urls", url, "--advertise-client-urls", url, "--bcrypt-cost", "4",
 			"--listen-peer-urls", peer(host), "--initial-advertise-peer-urls", peer(host), "--initial-cluster", peers, "--initial-cluster-state", state)
 		return url
 	}
@@ -224,7 +224,7 @@ func TestAdoptConsul(t *testing.T) {
 	var kills []func()
 	for i, name := range []string{"alpha", "beta", "gamma"} {
 		address := s.Address(11 + i).String()
-		kills = append(kills, byHand(t, consul, "agent", "-server", "-bootstrap-expect=3", "-node", name, "-data-dir", t.TempDir(), "-datacenter", "east",
+		kills = append(kills, rig.ByHand(t, t.TempDir(), consul, "agent", "-server", "-bootstrap-expect=3", "-node", name, "-data-dir", t.TempDir(), "-datacenter", "east",
 			"-bind", address, "-client", address, "-retry-join", s.Address(11+(i+1)%3).String()+":18301", "-retry-interval", "1s",
 			"-encrypt", "c29tZWJvZHkgZWxzZSBtYWRlIHRoaXMga2V5IGhlcmU=", "-hcl", `disable_update_check = true
 			ports {http = 18500, server = 18300, serf_lan = 18301, serf_wan = -1, dns = -1}
@@ -243,7 +243,7 @@ func TestAdoptConsul(t *testing.T) {
 		"--acl-token-file", saved(t, aclToken), "--networks", netip.PrefixFrom(s.Address(0), 24).String(),
 	}
 	s.Apply(fmt.Sprintf("name: prod\nkind: consul\nsize: 3\ntls: none\nauth: {token: %s}\nadopt: %s\n%s", aclToken, s.Address(11), rig.ConsulFields))
-	awaitReason(s, "the spec must match its `datacenter: east`")
+	s.AwaitClusterReason("prod", "the spec must match its `datacenter: east`")
 	s.Run("delete", "prod", "--force")
 	printed := s.Run(append(flags, "--datacenter", "east", "--timeout", rig.Deadline.String())...)
 	before := awaitHealthy(s, "alpha", "beta", "gamma")

@@ -78,21 +78,21 @@ func loseStore(t *testing.T, c fleet, fields string, managed bool) {
 	c.Start()
 	c.declare(fields + patient)
 	newcomers := c.boot(21, 22, 23)
-	awaitReason(c.Service, "3 of 3 founders have arrived; founding waits")
+	c.AwaitClusterReason("prod", "3 of 3 founders have arrived; founding waits")
 
 	for _, m := range old {
 		m.Mute(false)
 	}
 	if managed {
-		awaitReason(c.Service, "apply the spec with the cluster's CA")
+		c.AwaitClusterReason("prod", "apply the spec with the cluster's CA")
 		// The hold is on disk, and outlasts found_after.
 		c.Kill()
 		c.Start()
 		c.declare(fields + atOnce)
-		awaitReason(c.Service, "apply the spec with the cluster's CA")
-		refused(c.Service, "cannot tell whether prod has quorum", "restore", "prod", "--confirm", "prod", "--snapshot", "20300101T000000.000Z-manual")
+		c.AwaitClusterReason("prod", "apply the spec with the cluster's CA")
+		c.Refuses("cannot tell whether prod has quorum", "", "restore", "prod", "--confirm", "prod", "--snapshot", "20300101T000000.000Z-manual")
 	} else {
-		awaitReason(c.Service, "a running cluster was found")
+		c.AwaitClusterReason("prod", "a running cluster was found")
 	}
 	fields += authority + atOnce
 	c.declare(fields)
@@ -133,7 +133,7 @@ func TestTheSameSpecIsEnough(t *testing.T) {
 	c.Start()
 	c.Declare(kept)
 	newcomers := c.Boot(21, 22, 23)
-	awaitReason(c.Service, "3 of 3 founders have arrived; founding waits")
+	c.AwaitClusterReason("prod", "3 of 3 founders have arrived; founding waits")
 	for _, m := range old {
 		m.Mute(false)
 	}

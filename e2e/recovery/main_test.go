@@ -3,9 +3,6 @@ package recovery_test
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -32,29 +29,6 @@ func onEachVersion(t *testing.T, test func(t *testing.T, version string)) {
 	}
 }
 
-// byHand starts a daemon that muster knows nothing of, and that nothing restarts. It returns how to kill it.
-func byHand(t *testing.T, program string, args ...string) (kill func()) {
-	t.Helper()
-	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	testenv.Must(t, err)
-	defer log.Close()
-	daemon := exec.Command(program, args...)
-	daemon.Env, daemon.Stdout, daemon.Stderr = []string{}, log, log
-	machine.DieWithParent(daemon)
-	testenv.Must(t, daemon.Start())
-	kill = func() {
-		_ = daemon.Process.Kill() // it may have ended
-		_ = daemon.Wait()
-	}
-	t.Cleanup(func() {
-		kill()
-		if text, _ := os.ReadFile(log.Name()); t.Failed() {
-			t.Logf("%q ended with:\n%s", args, text[max(0, len(text)-1500):])
-		}
-	})
-	return kill
-}
-
 // seats is what a lost store must not change.
 func seats(status api.Cluster) string {
 	text := status.ClusterID
@@ -62,11 +36,6 @@ func seats(status api.Cluster) string {
 		text += fmt.Sprintf("\n%d %s %s %s %s", m.Index, m.Name, m.InstanceID, m.Address, m.MemberID)
 	}
 	return text
-}
-
-func awaitReason(s *rig.Service, text string) {
-	s.T.Helper()
-	s.AwaitThat("prod", text, func(c api.Cluster) bool { return strings.Contains(c.Reason, text) })
 }
 
 func awaitHealthy(s *rig.Service, names ...string) api.Cluster {
@@ -84,11 +53,4 @@ func awaitEvent(s *rig.Service, text string) {
 		}
 		return nil
 	})
-}
-
-func refused(s *rig.Service, why string, args ...string) {
-	s.T.Helper()
-	if _, err := s.Try("", args...); err == nil || !strings.Contains(err.Error(), why) {
-		s.T.Fatalf("muster %q should be refused with %q, and gave: %v", args, why, err)
-	}
 }

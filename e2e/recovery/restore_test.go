@@ -37,20 +37,20 @@ func destroy(t *testing.T, s *rig.Service, members machines) (id, file string) {
 	id, file = strings.TrimSpace(s.Run("snapshot", "take", "prod")), filepath.Join(t.TempDir(), "whole")
 	testenv.Equal(t, "the status has no snapshot", s.Status("prod").LastSnapshot.IsZero(), false)
 	s.Run("snapshot", "download", "prod", id, file)
-	refused(s, "prod has quorum", "restore", "prod", "--snapshot", id, "--confirm", "prod")
+	s.Refuses("prod has quorum", "", "restore", "prod", "--snapshot", id, "--confirm", "prod")
 	for _, m := range members {
 		m.PowerOff()
 	}
-	refused(s, "confirmed by the cluster's name", "restore", "prod", "--snapshot", id)
+	s.Refuses("confirmed by the cluster's name", "", "restore", "prod", "--snapshot", id)
 
 	whole, err := os.ReadFile(file)
 	testenv.Must(t, err)
 	before := seats(s.Status("prod"))
 	testenv.Must(t, os.WriteFile(file+"-cut", whole[:len(whole)-8], 0o600))
-	refused(s, "cut off or damaged", "restore", "prod", "--snapshot", file+"-cut", "--confirm", "prod")
+	s.Refuses("cut off or damaged", "", "restore", "prod", "--snapshot", file+"-cut", "--confirm", "prod")
 	stored := filepath.Join(s.DataDir, "snapshots", "prod", id+".snap")
 	testenv.Must(t, os.Truncate(stored, int64(len(whole)/2)))
-	refused(s, "cut off or damaged", "restore", "prod", "--snapshot", id, "--confirm", "prod")
+	s.Refuses("cut off or damaged", "", "restore", "prod", "--snapshot", id, "--confirm", "prod")
 	testenv.Must(t, os.WriteFile(stored, whole, 0o600))
 	testenv.Equal(t, "the seats after the refusals", seats(s.Status("prod")), before)
 	testenv.Equal(t, "the uploads", len(listed(s, "uploaded")), 0)
@@ -70,7 +70,7 @@ func comeBack(t *testing.T, old machines, check func()) {
 	check()
 	for _, m := range old {
 		m.Mute(false)
-		rig.AwaitMachine(t, m, func(seen machine.Seen) bool { return seen.Ended && !seen.Running })
+		rig.AwaitEnded(t, m, "")
 	}
 }
 
@@ -140,8 +140,8 @@ func TestRestoreConsul(t *testing.T) {
 	testenv.Must(t, err)
 	testenv.Must(t, os.Rename(prepared[0], file+"-aside"))
 	members := c.Boot(21, 22, 23)
-	awaitReason(c.Service, "which failed")
-	refused(c.Service, "forming", "wait", "prod", "--need", "quorum", "--timeout", "0s")
+	c.AwaitClusterReason("prod", "which failed")
+	c.Refuses("forming", "", "wait", "prod", "--need", "quorum", "--timeout", "0s")
 	testenv.Equal(t, "the members", len(c.Status("prod").Members), 1)
 	testenv.Must(t, os.Rename(file+"-aside", prepared[0]))
 

@@ -2,7 +2,6 @@
 package replicas_test
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -98,14 +97,7 @@ func aim(m *machine.Machine, replica *rig.Service) *machine.Machine {
 // awaitAnswer asks /start until the answer has this status, and holds the text.
 func (f *fleet) awaitAnswer(m *machine.Machine, want int, text string) (body string) {
 	f.t.Helper()
-	testenv.Eventually(f.t, rig.Deadline, func() (err error) {
-		var status int
-		if status, body, err = m.Ask(f.t.Context(), "start", 0); err != nil || status != want || !strings.Contains(body, text) {
-			return errors.Join(err, fmt.Errorf("%s got %d: %s", m.ID, status, body))
-		}
-		return nil
-	})
-	return body
+	return rig.AwaitAnswer(f.t, m, "start", 0, want, text)
 }
 
 // finish wants one founding, one join, and every acknowledged write.

@@ -155,12 +155,7 @@ func (c *cloud) running() []*machine.Machine {
 	return slices.DeleteFunc(c.all(), func(m *machine.Machine) bool { return !m.Seen().Running })
 }
 
-func (c *cloud) endpoints() (urls []string) {
-	for _, m := range c.running() {
-		urls = append(urls, m.Seen().ClientURL)
-	}
-	return urls
-}
+func (c *cloud) endpoints() []string { return rig.Endpoints(c.running()...) }
 
 func (c *cloud) endpointsOf(ids []string) (urls []string) {
 	for _, id := range ids {

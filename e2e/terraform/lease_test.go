@@ -18,12 +18,6 @@ import (
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
-func refused(s *rig.Service, reason string, input string, args ...string) {
-	s.T.Helper()
-	_, err := s.Try(input, args...)
-	contains(s.T, fmt.Sprint(err), reason)
-}
-
 func lease(s *rig.Service, name, member string, args ...string) {
 	s.T.Helper()
 	s.Run(append([]string{"lease", name, member}, args...)...)
@@ -48,11 +42,11 @@ func TestDependenciesAndLeases(t *testing.T) {
 	t.Parallel()
 	s := rig.StartService(t)
 	const web = "{name: web, kind: group, size: 3, max_unavailable: 2, check: {tcp: 23790}, depends_on: [db]}"
-	refused(s, `cluster "db" is not declared`, web, "apply", "-f", "-")
+	s.Refuses(`cluster "db" is not declared`, web, "apply", "-f", "-")
 	db := s.NewCluster("db", "3.7", "size: 3")
 	g := &group{Service: s, name: "web", bootURL: s.Apply(web)}
-	refused(s, "makes a cycle: db -> web -> db", "name: db\nkind: etcd\nsize: 3\ntls: none\ndepends_on: [web]\n"+rig.Ports, "apply", "-f", "-")
-	refused(s, "other clusters depend on it: web", "", "delete", "db")
+	s.Refuses("makes a cycle: db -> web -> db", "name: db\nkind: etcd\nsize: 3\ntls: none\ndepends_on: [web]\n"+rig.Ports, "apply", "-f", "-")
+	s.Refuses("other clusters depend on it: web", "", "delete", "db")
 	contains(t, s.Status("web").Reason, "waiting for cluster db")
 
 	machines := db.Found(10, 11, 12)

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -136,4 +137,28 @@ func AwaitMachine(t testing.TB, m *machine.Machine, holds func(machine.Seen) boo
 		}
 		return nil
 	})
+}
+
+// AwaitEnded waits until the machine has been turned away for good, with why on its console, and its daemon has stopped.
+func AwaitEnded(t testing.TB, m *machine.Machine, why string) {
+	t.Helper()
+	AwaitMachine(t, m, func(seen machine.Seen) bool { return seen.Ended && !seen.Running && strings.Contains(seen.Said, why) })
+}
+
+// AwaitAnswer asks a boot route, which may hold each request for wait seconds, until the answer has this status and holds the text.
+func AwaitAnswer(t testing.TB, m *machine.Machine, route string, wait, want int, text string) (body string) {
+	t.Helper()
+	testenv.Eventually(t, Deadline, func() (err error) {
+		var status int
+		if status, body, err = m.Ask(t.Context(), route, wait); err != nil || status != want || !strings.Contains(body, text) {
+			return errors.Join(err, fmt.Errorf("%s got %d: %s", m.ID, status, body))
+		}
+		return nil
+	})
+	return body
+}
+
+// Without returns the machines less some.
+func Without(all []*machine.Machine, gone ...*machine.Machine) []*machine.Machine {
+	return slices.DeleteFunc(slices.Clone(all), func(m *machine.Machine) bool { return slices.Contains(gone, m) })
 }

@@ -3,15 +3,22 @@ package rig
 import (
 	"errors"
 	"fmt"
-	"testing"
 
+	"github.com/muster-boot/muster/internal/dev/machine"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/keys"
+	"github.com/muster-boot/muster/internal/kind"
+	"github.com/muster-boot/muster/internal/spec"
 )
 
 // CheckCompareAndSwap has a write of each sort lose a race in a real KV store. Each must change nothing.
-func CheckCompareAndSwap(t *testing.T, store keys.Store) {
+func (c *Fleet) CheckCompareAndSwap(member *machine.Machine) {
+	t := c.T
 	t.Helper()
+	s, err := spec.Parse(c.Status(c.Name).Spec)
+	testenv.Must(t, err)
+	store, err := kind.Of(s.Kind).OpenKeys(t.Context(), s, member.Address)
+	testenv.Must(t, err)
 	defer store.Close()
 	list := func() []keys.Pair {
 		pairs, err := store.List(t.Context(), "race/")

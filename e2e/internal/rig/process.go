@@ -4,7 +4,12 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
+
+	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // programVariable names a folder in which race/muster and plain/muster have been built already, as `make test` does.
@@ -37,4 +42,27 @@ func (s *Service) Signal(signal os.Signal) {
 	if err := s.process.Process.Signal(signal); err != nil {
 		s.T.Fatal(err)
 	}
+}
+
+// ByHand starts a daemon in dir that muster knows nothing of, and that nothing restarts. It returns how to kill it.
+func ByHand(t testing.TB, dir, program string, args ...string) (kill func()) {
+	t.Helper()
+	log, err := os.Create(filepath.Join(dir, "log"))
+	testenv.Must(t, err)
+	defer log.Close()
+	daemon := exec.Command(program, args...)
+	daemon.Dir, daemon.Env, daemon.Stdout, daemon.Stderr = dir, []string{}, log, log
+	machine.DieWithParent(daemon)
+	testenv.Must(t, daemon.Start())
+	kill = func() {
+		_ = daemon.Process.Kill() // it may have ended
+		_ = daemon.Wait()
+	}
+	t.Cleanup(func() {
+		kill()
+		if text, _ := os.ReadFile(log.Name()); t.Failed() {
+			t.Logf("%q ended with:\n%s", args, text[max(0, len(text)-2500):])
+		}
+	})
+	return kill
 }

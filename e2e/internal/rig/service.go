@@ -84,13 +84,12 @@ func builder(folder, option string) func(testing.TB) string {
 	}
 }
 
-var raceProgram, plainProgram = builder("race", "-race"), builder("plain", "-race=false")
+var (
+	// Program returns the path of muster, built with the race detector.
+	Program = builder("race", "-race")
 
-// Program returns the path of muster, built with the race detector.
-func Program(t testing.TB) string {
-	t.Helper()
-	return raceProgram(t)
-}
+	plainProgram = builder("plain", "-race=false")
+)
 
 // Service is a `muster serve` with a loopback subnet of its own, at whose first address it listens.
 type Service struct {
@@ -114,13 +113,13 @@ type Service struct {
 // StartService starts a service that lasts as long as the test. At the end its log must hold no token and no race.
 func StartService(t testing.TB) *Service {
 	t.Helper()
-	return startService(t, Program(t))
+	return StartInstalledService(t, Program(t))
 }
 
 // StartPlainService is StartService without the race detector, which would spoil any measure of time or memory.
 func StartPlainService(t testing.TB) *Service {
 	t.Helper()
-	return startService(t, plainProgram(t))
+	return StartInstalledService(t, plainProgram(t))
 }
 
 // PeakMemoryMiB returns the most memory that the process has had resident.
@@ -134,7 +133,8 @@ func (s *Service) PeakMemoryMiB() (mib int) {
 	return mib >> 10
 }
 
-func startService(t testing.TB, program string) *Service {
+// StartInstalledService is StartService for a muster that the test has installed itself.
+func StartInstalledService(t testing.TB, program string) *Service {
 	t.Helper()
 	s := newService(t, program)
 	s.Start()
@@ -253,6 +253,14 @@ func (s *Service) Run(args ...string) string {
 	return output
 }
 
+// Refuses runs the CLI as Try does. It must fail, and say why.
+func (s *Service) Refuses(why, input string, args ...string) {
+	s.T.Helper()
+	if _, err := s.Try(input, args...); err == nil || !strings.Contains(err.Error(), why) {
+		s.T.Fatalf("muster %q should be refused with %q, and gave: %v", args, why, err)
+	}
+}
+
 // Apply applies a spec, and returns the cluster's boot URL.
 func (s *Service) Apply(spec string) string {
 	s.T.Helper()
@@ -317,6 +325,12 @@ func (s *Service) AwaitThat(name, what string, holds func(api.Cluster) bool) api
 		}
 		return nil
 	})
+}
+
+// AwaitClusterReason waits until the cluster's own reason holds text.
+func (s *Service) AwaitClusterReason(name, text string) {
+	s.T.Helper()
+	s.AwaitThat(name, text, func(status api.Cluster) bool { return strings.Contains(status.Reason, text) })
 }
 
 // Events reads a cluster's events.
