@@ -1,17 +1,14 @@
 package render
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/spec"
 )
@@ -42,15 +39,7 @@ func booting(t *testing.T, start func(*httptest.Server), fields string) (*instan
 	return in, s
 }
 
-func otherCA(t *testing.T) string {
-	public, private, _ := ed25519.GenerateKey(nil)
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: "other"}, IsCA: true, BasicConstraintsValid: true}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
-}
+func otherCA(t *testing.T) string { return pki.NewAuthority(t.Name(), time.Now()).Certificate }
 
 func TestStubAndLoaderAskUntilAnsweredWhole(t *testing.T) {
 	in, s := booting(t, (*httptest.Server).Start, etcdSpec)

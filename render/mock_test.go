@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
@@ -25,9 +26,7 @@ const (
 func parse(t testing.TB, fields string) *spec.Spec {
 	t.Helper()
 	s, err := spec.Parse([]byte("name: prod\nsize: 3\nboot_token: " + bootToken + "\n" + fields))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return s
 }
 
@@ -123,23 +122,7 @@ func echoURL(w http.ResponseWriter, r *http.Request) {
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
-	if got != want {
-		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
-	}
+	testenv.Equal(t, what, got, want)
 }
 
-func holds(t *testing.T, text string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("no %q in:\n%s", want, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text, unwanted string) {
-	t.Helper()
-	if strings.Contains(text, unwanted) {
-		t.Errorf("%q in:\n%s", unwanted, text)
-	}
-}
+var holds, lacks = testenv.Contains, testenv.Lacks

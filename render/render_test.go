@@ -138,9 +138,7 @@ func TestShellcheck(t *testing.T) {
 	scripts, _ := filepath.Glob("guest/*.sh")
 	ofKinds, _ := filepath.Glob("../internal/kind/*/*.sh")
 	args := slices.Concat([]string{"-s", "sh", "-x", "-P", "guest"}, scripts, ofKinds)
-	if out, err := exec.Command(testenv.Program(t, "shellcheck", "shellcheck"), args...).CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
-	}
+	testenv.Run(t, exec.Command(testenv.Program(t, "shellcheck", "shellcheck"), args...))
 }
 
 func BenchmarkCloudConfig(b *testing.B) {

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"net"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -59,15 +58,6 @@ func TestGuardThatCannotRestoreLetsNothingStart(t *testing.T) {
 	})
 }
 
-func freePort(t *testing.T) uint16 {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	return netip.MustParseAddrPort(listener.Addr().String()).Port()
-}
-
 // withEtcd runs the real daemon on the settings that the guard has left, as the unit would.
 func (in *instance) withEtcd(program string, use func(context.Context, *clientv3.Client)) {
 	ctx, cancel := context.WithTimeout(in.Context(), 2*time.Minute)
@@ -96,7 +86,8 @@ func TestGuardRestoresARealSnapshot(t *testing.T) {
 				etcd = testenv.Cached(t, "bin/etcd-3.7", "run `make tools`")
 			}
 			fields := func() string {
-				return etcdSpec + fmt.Sprintf("ports: {client: %d, peer: %d}\n", freePort(t), freePort(t))
+				client, peer := testenv.FreePorts(t)
+				return etcdSpec + fmt.Sprintf("ports: {client: %d, peer: %d}\n", client, peer)
 			}
 			lost, folder := withCurl(t), snapshot.Folder{Path: t.TempDir()}
 			s := lost.configure(fields())

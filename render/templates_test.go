@@ -31,9 +31,7 @@ type merged struct {
 
 func mergedConfig(t *testing.T, fields string) (m merged, files map[string]string) {
 	t.Helper()
-	if err := yaml.Unmarshal(cloudConfig(t, origin, parse(t, fields)), &m); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, yaml.Unmarshal(cloudConfig(t, origin, parse(t, fields)), &m))
 	files = map[string]string{}
 	for _, f := range m.Files {
 		files[f.Path] = f.Content

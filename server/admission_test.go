@@ -43,9 +43,7 @@ func TestBootTokenAloneGivesNothingOfAMembers(t *testing.T) {
 	const claim = "?wait=0&address=127.0.0.2&id=i-2"
 	for _, route := range []string{"/cloud-config", "/ignition", "/start", "/facts", "/checkin"} {
 		h.boot("9", route+claim).is(http.StatusForbidden)
-		if r := h.boot("9", route+claim+"&disk=guess&started=1&expires=0"); strings.Contains(r.body, "MUSTER_") || strings.Contains(r.body, `"token"`) {
-			t.Errorf("%s gave away %s", route, r.body)
-		}
+		h.boot("9", route+claim+"&disk=guess&started=1&expires=0").lacks("MUSTER_", `"token"`)
 		h.boot("9", route+"?address=127.0.1.2").is(http.StatusForbidden, "outside")
 		h.send("127.0.1.2", "GET "+prodBoot+route, "").is(http.StatusForbidden, "outside")
 		h.send("127.0.0.9", "GET "+prodBoot+route+claim, "", "X-Forwarded-For: 127.0.0.2").is(http.StatusForbidden)
@@ -66,9 +64,7 @@ func TestOnlyASeatedInstanceGetsACertificate(t *testing.T) {
 	expires, _, _ := strings.Cut(rest, "\n")
 	h.boot("2", "/checkin?expires=0").is(http.StatusOK, "ok\n# 127.0.0.2 ", "END PRIVATE KEY")
 	for from, query := range map[string]string{"2": "expires=" + expires, "3": "expires=0&disk=d2", "4": "expires=0", "5": "expires=0&address=127.0.0.2&disk=guess"} {
-		if r := h.boot(from, "/checkin?"+query); strings.Contains(r.body, "KEY") {
-			t.Errorf("127.0.0.%s got a certificate with %s", from, query)
-		}
+		h.boot(from, "/checkin?"+query).lacks("KEY")
 	}
 	if got := h.status().Members[0].CertificateExpires; fmt.Sprint(got.Unix()) != expires {
 		t.Errorf("status shows the expiry %s", got)
@@ -88,9 +84,7 @@ func TestBootTokensRotateWithOverlap(t *testing.T) {
 	h.admin("PUT /v1/clusters/prod", groupSpec).is(http.StatusOK, `"changed":false`, next)
 	h.admin("GET /v1/clusters/prod/user-data", "").is(http.StatusOK, next)
 	for _, route := range []string{"/loader", "/cloud-config", "/ignition"} {
-		if strings.Contains(h.boot("2", route).is(http.StatusOK).body, next) {
-			t.Errorf("%s hands the new token to the holder of the old", route)
-		}
+		h.boot("2", route).is(http.StatusOK).lacks(next) // the holder of the old token must not learn the new
 	}
 	h.send("127.0.0.3", "GET /boot/prod/"+next+"/cloud-config", "").is(http.StatusOK, next)
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // token makes an API token, and returns the header that sends it.
@@ -97,9 +98,7 @@ func TestLimitedTokenLearnsNothingOfOtherClusters(t *testing.T) {
 	h.declare(groupSpec)
 	limited := h.token("team", "admin", "prod2")
 	h.send("127.0.0.1", "GET /v1/clusters", "", limited).is(http.StatusOK, `"clusters":[]`)
-	if r := h.send("127.0.0.1", "GET /v1/clusters/prod2", "", limited).is(http.StatusNotFound); strings.Contains(r.body, "nearest") {
-		t.Errorf("it is told %s", r.body)
-	}
+	h.send("127.0.0.1", "GET /v1/clusters/prod2", "", limited).is(http.StatusNotFound).lacks("nearest")
 	h.send("127.0.0.1", "PUT /v1/clusters/prod2", "name: prod2\nkind: group\nsize: 1\ndepends_on: [prod]", limited).is(http.StatusForbidden, "depends_on")
 	h.send("127.0.0.1", "PUT /v1/clusters/prod2", groupSpec, limited).is(http.StatusUnprocessableEntity, `"field":"name"`)
 }
@@ -153,9 +152,7 @@ func TestSecretsReachOnlyTheInstance(t *testing.T) {
 	answers := h.admin("PUT /v1/clusters/prod?dry_run=true", spec).is(http.StatusOK).body + h.admin("PUT /v1/clusters/prod", spec).is(http.StatusCreated).body
 	config := h.boot("2", "/cloud-config").is(http.StatusOK, marker, "BEGIN PRIVATE KEY").body
 	caKey := strings.Split(parse[api.Authority](h.admin("POST /v1/clusters/prod/ca-export", "").is(http.StatusOK)).CaKey, "\n")[2]
-	if strings.Contains(config, caKey) || strings.Contains(config, password) {
-		t.Error("the instance got the CA's key or muster's password")
-	}
+	testenv.Lacks(t, config, caKey, password)
 
 	answers += h.admin("PUT /v1/clusters/prod", string(h.status().Spec)).is(http.StatusOK, `"changed":false`).body
 	answers += h.admin("PUT /v1/clusters/prod?dry_run=true", strings.Replace(spec, password, "another", 1)).is(http.StatusOK, "(changed secret)").body

@@ -32,10 +32,7 @@ func TestBadValuesAreNamedAndChangeNothing(t *testing.T) {
 				if value == "-rf" && (field == "disk" || field == "formation") {
 					continue // URL-safe base64 can begin so, and these two are only ever compared
 				}
-				r := h.send("127.0.0.2", "POST "+prodBoot+route, url.Values{field: {value}}.Encode(), formType).is(http.StatusBadRequest, field+": must be")
-				if strings.Contains(r.body, value) {
-					t.Errorf("the refusal repeats the value: %q", r.body)
-				}
+				h.send("127.0.0.2", "POST "+prodBoot+route, url.Values{field: {value}}.Encode(), formType).is(http.StatusBadRequest, field+": must be").lacks(value)
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"net/http"
-	"strings"
 	"testing"
 )
 
@@ -27,7 +26,5 @@ func TestConfigFollowsTheFactsAndTheSpec(t *testing.T) {
 	fetch("/cloud-config", testBootToken)
 	h.admin("POST /v1/clusters/prod/boot-tokens", `{"boot_token": "the-next-boot-token"}`).is(http.StatusOK)
 	h.send("127.0.0.2", "GET /boot/prod/the-next-boot-token/cloud-config", "").is(http.StatusOK, "the-next-boot-token")
-	if strings.Contains(h.boot("2", "/cloud-config").body, "the-next-boot-token") {
-		t.Error("the holder of the old token got the config of the new")
-	}
+	h.boot("2", "/cloud-config").lacks("the-next-boot-token")
 }

@@ -44,24 +44,13 @@ var description = sync.OnceValues(func() (*openapi3.T, routers.Router) {
 	return document, router
 })
 
-type lockedBuffer struct {
-	mu sync.Mutex
-	bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(data []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.Buffer.Write(data)
-}
-
 // harness is a real server on a loopback port. It checks every answer of the API against openapi.yaml.
 type harness struct {
 	t           *testing.T
 	config      Config
 	url, apiURL string
 	client      http.Transport
-	log         lockedBuffer
+	log         testenv.Transcript
 	stop        func()
 	server      *Server
 }
@@ -76,9 +65,7 @@ func startHarness(t *testing.T, options ...func(*Config)) *harness {
 	h.start()
 	t.Cleanup(func() {
 		h.stop()
-		if log := h.log.String(); strings.Contains(log, testAdminToken) || strings.Contains(log, testBootToken) {
-			t.Errorf("the log holds a token:\n%s", log)
-		}
+		testenv.Lacks(t, h.log.String(), testAdminToken, testBootToken)
 	})
 	return h
 }
@@ -124,6 +111,12 @@ func (r reply) is(status int, texts ...string) reply {
 			r.t.Errorf("%s gave %.500q, which lacks %q", r.asked, r.body, text)
 		}
 	}
+	return r
+}
+
+func (r reply) lacks(texts ...string) reply {
+	r.t.Helper()
+	testenv.Lacks(r.t, r.body, texts...)
 	return r
 }
 

@@ -27,15 +27,8 @@ func TestMetrics(t *testing.T) {
 		`muster_cluster_certificate_expiry_timestamp_seconds{certificate="ca",cluster="db"}`, `muster_store_failing 0`,
 		`muster_cluster_snapshot_timestamp_seconds{cluster="db"} 0`,
 		`muster_http_request_duration_seconds_count{code="503",route="/boot/{name}/{token}/cloud-config"}`).body
-	for _, unbounded := range []string{testBootToken, "made-up", "prod-0", "i-2", "127.0.0."} {
-		if strings.Contains(all, unbounded) {
-			t.Errorf("the metrics hold %q", unbounded)
-		}
-	}
-	limited := h.send("127.0.0.1", "GET /metrics", "", h.token("team", "read-only", "db")).is(http.StatusOK, `cluster="db"`).body
-	if strings.Contains(limited, "prod") || strings.Contains(limited, "muster_http") {
-		t.Errorf("a token that is limited to db reads:\n%s", limited)
-	}
+	testenv.Lacks(t, all, testBootToken, "made-up", "prod-0", "i-2", "127.0.0.") // such labels would have no bound
+	h.send("127.0.0.1", "GET /metrics", "", h.token("team", "read-only", "db")).is(http.StatusOK, `cluster="db"`).lacks("prod", "muster_http")
 }
 
 func TestAlertsAndManualNameRealMetrics(t *testing.T) {

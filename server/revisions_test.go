@@ -17,10 +17,7 @@ func TestRevisionsAreBoundedMaskedAndKept(t *testing.T) {
 	h.admin("POST /v1/clusters/prod/boot-tokens", "{}").is(http.StatusOK)
 	h.stop()
 	h.start()
-	answer := h.admin("GET /v1/clusters/prod/revisions", "").is(http.StatusOK)
-	if strings.Contains(answer.body, "marker") || strings.Contains(answer.body, testBootToken) {
-		t.Errorf("a secret is in %s", answer.body)
-	}
+	answer := h.admin("GET /v1/clusters/prod/revisions", "").is(http.StatusOK).lacks("marker", testBootToken)
 	list := parse[api.RevisionList](answer).Revisions
 	if len(list) != 10 || list[0].Number != 4 || list[0].Diff != nil || list[9].Token != "admin" {
 		t.Fatalf("the revisions are %s", answer.body)

@@ -13,6 +13,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestWatchAClusterLive(t *testing.T) {
@@ -40,12 +41,7 @@ func TestWatchAClusterLive(t *testing.T) {
 	}
 
 	b.see(".title", "snapshot")
-	metrics := s.Get("/metrics")
-	for _, want := range []string{`tolerance{cluster="prod"} 1`, `snapshot_interval_seconds{cluster="prod"} 3600`, `snapshot_timestamp_seconds{cluster="prod"} 1.`} {
-		if !strings.Contains(metrics, want) {
-			t.Errorf("the metrics lack %s", want)
-		}
-	}
+	testenv.Contains(t, s.Get("/metrics"), `tolerance{cluster="prod"} 1`, `snapshot_interval_seconds{cluster="prod"} 3600`, `snapshot_timestamp_seconds{cluster="prod"} 1.`)
 
 	victim := founders[1]
 	row := "#seat-" + strings.TrimPrefix(victim.Seen().Name, "prod-")
@@ -66,9 +62,7 @@ func TestWatchAClusterLive(t *testing.T) {
 
 	b.click(row + " th a")
 	b.see("#config", "#cloud-config", victim.Seen().Name, "<b>", "(secret)")
-	if page := b.value("document.body.innerHTML"); strings.Contains(page, secret) || strings.Contains(page, "BEGIN PRIVATE KEY") {
-		t.Error("the seat's page shows a secret")
-	}
+	testenv.Lacks(t, b.value("document.body.innerHTML"), secret, "BEGIN PRIVATE KEY")
 	b.inspect("seat")
 	c.Declare(fields + "max_size: 5")
 	b.click(`.tabs a[href$="spec"]`)

@@ -7,32 +7,15 @@ import (
 	"io"
 	"os"
 	"strings"
-	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
-
-// transcript is output that one goroutine writes while the test reads it.
-type transcript struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (t *transcript) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.Write(p)
-}
-
-func (t *transcript) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.ReplaceAll(t.text.String(), "\r", "")
-}
 
 // console is a pseudo-terminal, because systemd writes to no other kind of console.
 type console struct {
-	transcript
+	testenv.Transcript
 	path string
 }
 

@@ -5,7 +5,6 @@ package guest
 import (
 	"fmt"
 	"os/exec"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -50,11 +49,7 @@ func (n *network) mac(host int) string { return fmt.Sprintf("02:00:00:00:00:%02x
 // host runs a program beside the test, and returns its output.
 func (n *network) host(program string, args ...string) string {
 	n.t.Helper()
-	out, err := exec.Command(program, args...).CombinedOutput()
-	if err != nil {
-		n.t.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, out)
-	}
-	return strings.TrimSpace(string(out))
+	return testenv.Run(n.t, exec.Command(program, args...))
 }
 
 func (n *network) must(err error) {

@@ -19,6 +19,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/pki"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const (
@@ -33,7 +34,7 @@ type service struct {
 	program string // if set, it runs in place of this checkout's muster
 	dataDir string
 	secure  bool // it serves HTTPS, and its etcd has managed TLS
-	log     transcript
+	log     testenv.Transcript
 	process *exec.Cmd
 }
 

@@ -25,11 +25,7 @@ func run(t *testing.T, dir, program string, args ...string) string {
 	t.Helper()
 	command := exec.Command(program, args...)
 	command.Dir = dir
-	out, err := command.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%s %s: %v\n%s", program, strings.Join(args, " "), err, out)
-	}
-	return strings.TrimSpace(string(out))
+	return testenv.Run(t, command)
 }
 
 // clone holds what is committed, and so lacks any file that the build needs and git ignores.

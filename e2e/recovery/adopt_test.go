@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/netip"
 	"os"
@@ -30,18 +29,6 @@ func boot(t *testing.T, s *rig.Service, host int, m *machine.Machine) *machine.M
 	m.Boot()
 	t.Cleanup(m.PowerOff)
 	return m
-}
-
-// freePorts returns ports of 127.0.0.1, the one address that has a DNS name on every machine.
-func freePorts(t *testing.T) (client, peer int) {
-	var ports [2]int
-	for i := range ports {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		testenv.Must(t, err)
-		defer listener.Close()
-		ports[i] = int(netip.MustParseAddrPort(listener.Addr().String()).Port())
-	}
-	return ports[0], ports[1]
 }
 
 func putKept(t *testing.T, url string) (revision int64) {
@@ -74,7 +61,7 @@ func membership(t *testing.T, url string) string {
 func TestAdoptEtcd(t *testing.T) {
 	onEachVersion(t, func(t *testing.T, version string) {
 		s, etcd := rig.StartService(t), rig.Etcd(t, version)
-		client, peer := freePorts(t)
+		client, peer := testenv.FreePorts(t)
 		old := []struct {
 			name, host, listen string
 			client, peer       int
@@ -156,7 +143,7 @@ func TestAdoptEtcdWhoseCertificateHasOnlyADNSName(t *testing.T) {
 	for name, content := range map[string]string{"/ca": root.Certificate, "/cert": pair.Certificate, "/key": pair.Key} {
 		testenv.Must(t, os.WriteFile(dir+name, []byte(content), 0o600))
 	}
-	client, peer := freePorts(t)
+	client, peer := testenv.FreePorts(t)
 	endpoint := fmt.Sprint("https://localhost:", client)
 	rig.ByHand(t, t.TempDir(), rig.Etcd(t, "3.7"), "--name", "solo", "--data-dir", t.TempDir(), "--listen-client-urls", fmt.Sprint("https://127.0.0.1:", client),
 		"--advertise-client-urls", endpoint, "--listen-peer-urls", fmt.Sprint("http://127.0.0.1:", peer),

@@ -27,11 +27,7 @@ func fetch(t *testing.T, userData string) string {
 		"-root", dir, "-config-cache", in("config"), "-state-file", in("state"), "-neednet", in("neednet"))
 	ignition.Env = []string{"IGNITION_CONFIG_FILE=" + in("user-data"), "IGNITION_SYSTEM_CONFIG_DIR=" + in("system")}
 	machine.DieWithParent(ignition)
-	log, err := ignition.CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, log)
-	}
-	testenv.Lacks(t, string(log), "WARNING")
+	testenv.Lacks(t, testenv.Run(t, ignition), "WARNING")
 	config, err := os.ReadFile(in("config"))
 	testenv.Must(t, err)
 	return string(config)

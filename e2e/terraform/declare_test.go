@@ -2,7 +2,6 @@ package terraform_test
 
 import (
 	"bytes"
-	"crypto/x509"
 	"encoding/json"
 	"encoding/pem"
 	"io"
@@ -14,9 +13,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
@@ -62,15 +63,15 @@ func TestDeclaringKeepsSecretsAndSurvivesLostState(t *testing.T) {
 		template := "#!/bin/sh\n# '\"`false` $(false) \\n é ${password}\n" + strings.Repeat("# padding padding padding é\n", 6000)
 		set(w, "secret", secret)
 		set(w, "template", template)
-		ca, key := someAuthority(t)
-		set(w, "authority", map[string]string{"ca": ca, "key": key})
-		secrets := []string{secret, strings.Split(key, "\n")[2], w.bootToken(), s.Token}
+		ca := pki.NewAuthority("the user's", time.Now())
+		set(w, "authority", map[string]string{"ca": ca.Certificate, "key": ca.Key})
+		secrets := []string{secret, strings.Split(ca.Key, "\n")[2], w.bootToken(), s.Token}
 		output := w.apply()
 		var spec struct{ Templates []struct{ Content string } }
 		testenv.Must(t, json.Unmarshal(s.Status("first").Spec, &spec))
 		testenv.Equal(t, "whether the template arrived whole", spec.Templates[0].Content == template, true)
-		hides(t, "the output", output, secrets...)
-		hides(t, "the state", w.read("terraform.tfstate"), secrets...)
+		testenv.Lacks(t, output, secrets...)
+		testenv.Lacks(t, w.read("terraform.tfstate"), secrets...)
 
 		testenv.Must(t, os.Remove(filepath.Join(w.dir, "terraform.tfstate")))
 		w.apply()
@@ -80,24 +81,6 @@ func TestDeclaringKeepsSecretsAndSurvivesLostState(t *testing.T) {
 		w.apply()
 		testenv.Equal(t, "the revision after a secret changed", s.Status("first").Revision, 2)
 	})
-}
-
-// someAuthority borrows httptest's certificate, which is a CA.
-func someAuthority(t *testing.T) (ca, key string) {
-	server := httptest.NewTLSServer(nil)
-	defer server.Close()
-	der, err := x509.MarshalPKCS8PrivateKey(server.TLS.Certificates[0].PrivateKey)
-	testenv.Must(t, err)
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})), string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}))
-}
-
-func hides(t *testing.T, where, text string, secrets ...string) {
-	t.Helper()
-	for _, secret := range secrets {
-		if strings.Contains(text, secret) {
-			t.Errorf("%s holds %s", where, secret)
-		}
-	}
 }
 
 func TestOnlyADestroyDeletes(t *testing.T) {
@@ -154,5 +137,5 @@ func TestGateKeepsTheBootTokenOutOfTheState(t *testing.T) {
 	contains(t, w.start("plan", "-var=name=wbe").exits(1), `cluster "wbe" is not declared`)
 	contains(t, w.start("plan", "-var=name=web", `-var=instances=["i-absent"]`, "-var=timeout_seconds=0").exits(1), "giving up after 1 attempt")
 	contains(t, w.apply("-var=name=web"), `"instance_id" = "i-10"`)
-	hides(t, "the state", w.read("terraform.tfstate"), filepath.Base(g.bootURL))
+	testenv.Lacks(t, w.read("terraform.tfstate"), filepath.Base(g.bootURL))
 }

@@ -48,10 +48,10 @@ func TestLaunchHookIsCompletedOnceTheInstanceIsReady(t *testing.T) {
 		env := []string{"PATH=" + w.dir + ":" + os.Getenv("PATH"), "MUSTER_BOOT_URL=" + bootURL, "MUSTER_INSTANCE_ID=i-1", "GROUP=web", "HOOK=launch"}
 		return start(t, env, "sh", filepath.Join(w.dir, "complete-launch.sh"))
 	}
-	hides(t, "the output of a refusal", script(bootURL+"x").exits(22), "aws")
+	testenv.Lacks(t, script(bootURL+"x").exits(22), "aws")
 	waiting := script(bootURL)
 	contains(t, ask("/ready?wait=0"), "not a healthy member yet")
-	hides(t, "the output before the instance is healthy", waiting.text(), "aws")
+	testenv.Lacks(t, waiting.text(), "aws")
 	ask("/checkin")
 	contains(t, waiting.exits(0), "aws autoscaling complete-lifecycle-action --lifecycle-action-result CONTINUE --auto-scaling-group-name web --lifecycle-hook-name launch --instance-id i-1")
 }

@@ -124,8 +124,6 @@ func TestDependencyOnAnotherWorkspace(t *testing.T) {
 		apply.exits(0)
 		c.areTheVoters(b, "app", 1)
 		contains(t, c.Run("render", "app", "--member", "app-0"), "dns is at "+dns.Address.String())
-		if strings.Contains(b.read("terraform.tfstate"), a.bootToken()) {
-			t.Error("app's state holds the boot token of dns")
-		}
+		testenv.Lacks(t, b.read("terraform.tfstate"), a.bootToken())
 	})
 }

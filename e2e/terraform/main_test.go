@@ -2,13 +2,11 @@
 package terraform_test
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -41,16 +39,14 @@ type process struct {
 	t       testing.TB
 	command *exec.Cmd
 	ended   chan struct{}
-
-	mu     sync.Mutex
-	output bytes.Buffer
+	output  testenv.Transcript
 }
 
 func start(t testing.TB, env []string, program string, args ...string) *process {
 	t.Helper()
 	p := &process{t: t, command: exec.Command(program, args...), ended: make(chan struct{})}
 	p.command.Env = append([]string{"PATH=" + os.Getenv("PATH")}, env...)
-	p.command.Stdout, p.command.Stderr = p, p
+	p.command.Stdout, p.command.Stderr = &p.output, &p.output
 	machine.DieWithParent(p.command)
 	testenv.Must(t, p.command.Start())
 	go func() {
@@ -61,17 +57,7 @@ func start(t testing.TB, env []string, program string, args ...string) *process 
 	return p
 }
 
-func (p *process) Write(text []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output.Write(text)
-}
-
-func (p *process) text() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output.String()
-}
+func (p *process) text() string { return p.output.String() }
 
 func (p *process) running() bool {
 	select {

@@ -39,11 +39,7 @@ func rollUpgradesEtcd(t *testing.T, program string) {
 	allAreNew(t, c, w, old, writer)
 	same(t, "the stopped instances", sorted(c.stops()), sorted(old))
 	testenv.Equal(t, "the members that status shows on 3.7", strings.Count(c.Run("status", "prod"), " 3.7."), 3)
-	for _, secret := range []string{w.bootToken(), c.Token} {
-		if strings.Contains(output, secret) {
-			t.Errorf("the roll printed a token:\n%s", output)
-		}
-	}
+	testenv.Lacks(t, output, w.bootToken(), c.Token)
 }
 
 func TestRollWithCreateBeforeDestroy(t *testing.T) { onEachProgram(t, rollWithCreateBeforeDestroy) }

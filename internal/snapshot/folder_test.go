@@ -16,16 +16,10 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/snapshot"
 	"github.com/muster-boot/muster/internal/spec"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func withSum(data []byte) []byte {
 	sum := sha256.Sum256(data)
@@ -35,13 +29,13 @@ func withSum(data []byte) []byte {
 func database(t *testing.T, buckets ...string) []byte {
 	path := filepath.Join(t.TempDir(), "db")
 	db, err := bbolt.Open(path, 0o600, nil)
-	must(t, err)
+	testenv.Must(t, err)
 	for _, name := range buckets {
-		must(t, db.Update(func(tx *bbolt.Tx) error { _, err := tx.CreateBucket([]byte(name)); return err }))
+		testenv.Must(t, db.Update(func(tx *bbolt.Tx) error { _, err := tx.CreateBucket([]byte(name)); return err }))
 	}
-	must(t, db.Close())
+	testenv.Must(t, db.Close())
 	data, err := os.ReadFile(path)
-	must(t, err)
+	testenv.Must(t, err)
 	return data
 }
 
@@ -51,11 +45,11 @@ func archive(t *testing.T, state string) []byte {
 	files := tar.NewWriter(zipped)
 	sums := fmt.Sprintf("%x  meta.json\n%x  state.bin\n", sha256.Sum256([]byte("{}")), sha256.Sum256([]byte("state")))
 	for _, file := range [][2]string{{"meta.json", "{}"}, {"state.bin", state}, {"SHA256SUMS", sums}} {
-		must(t, files.WriteHeader(&tar.Header{Name: file[0], Size: int64(len(file[1]))}))
+		testenv.Must(t, files.WriteHeader(&tar.Header{Name: file[0], Size: int64(len(file[1]))}))
 		_, err := io.WriteString(files, file[1])
-		must(t, err)
+		testenv.Must(t, err)
 	}
-	must(t, errors.Join(files.Close(), zipped.Close()))
+	testenv.Must(t, errors.Join(files.Close(), zipped.Close()))
 	return out.Bytes()
 }
 
@@ -85,7 +79,7 @@ func TestDamagedFilesLeaveNothing(t *testing.T) {
 			t.Errorf("%s left %q", kind, left)
 		}
 		_, err := folder.Save(s, snapshot.Uploaded, time.Now(), from(map[spec.Kind][]byte{spec.Etcd: etcd, spec.Consul: consul}[kind]))
-		must(t, err)
+		testenv.Must(t, err)
 	}
 }
 
@@ -93,23 +87,23 @@ func TestRetentionCountsEachOriginAndSparesARestore(t *testing.T) {
 	s, folder := &spec.Spec{Name: "prod", Kind: spec.Consul, Snapshots: spec.Snapshots{Keep: 2}}, snapshot.Folder{Path: t.TempDir()}
 	save := func(origin snapshot.Origin, hour int) string {
 		info, err := folder.Save(s, origin, time.Date(2030, 1, 1, hour, 0, 0, 0, time.UTC), from(archive(t, "state")))
-		must(t, errors.Join(err, folder.Prune(s, info, time.Time{})))
+		testenv.Must(t, errors.Join(err, folder.Prune(s, info, time.Time{})))
 		return info.ID
 	}
 	manual := save(snapshot.Manual, 1)
 	digest, err := folder.Prepare(s, save(snapshot.Scheduled, 3), time.Now())
-	must(t, err)
+	testenv.Must(t, err)
 	save(snapshot.Scheduled, 4)
 	latest, afterClockWentBack := save(snapshot.Scheduled, 5), save(snapshot.Scheduled, 2)
 
 	list, err := folder.List(s)
-	must(t, err)
+	testenv.Must(t, err)
 	if want := []string{manual, afterClockWentBack, latest}; !slices.EqualFunc(list, want, func(one snapshot.Info, id string) bool { return one.ID == id }) {
 		t.Errorf("kept %v, want %q", list, want)
 	}
 	file, err := folder.OpenPrepared(s, digest)
-	must(t, err)
-	must(t, file.Close())
+	testenv.Must(t, err)
+	testenv.Must(t, file.Close())
 	if _, err := folder.Open(s, "../prod/"+manual); !errors.Is(err, snapshot.ErrNotFound) {
 		t.Errorf("a path was taken for an ID: %v", err)
 	}

@@ -66,8 +66,5 @@ func (f *Firewall) Open() {
 
 func (f *Firewall) run(format string, args ...any) {
 	f.t.Helper()
-	command := fmt.Sprintf(format, args...)
-	if output, err := exec.Command(f.nft, command).CombinedOutput(); err != nil {
-		f.t.Fatalf("nft %s: %v\n%s", command, err, output)
-	}
+	testenv.Run(f.t, exec.Command(f.nft, fmt.Sprintf(format, args...)))
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/coreos/ignition/v2/config/v3_3"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // config puts body on line 3 of a config.
@@ -17,9 +19,7 @@ func config(version, body string) string {
 func mustParse(t *testing.T, name, text string) *Part {
 	t.Helper()
 	p, err := Parse(name, text)
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return p
 }
 
