@@ -140,14 +140,3 @@ func TestShellcheck(t *testing.T) {
 	args := slices.Concat([]string{"-s", "sh", "-x", "-P", "guest"}, scripts, ofKinds)
 	testenv.Run(t, exec.Command(testenv.Program(t, "shellcheck", "shellcheck"), args...))
 }
-
-func BenchmarkCloudConfig(b *testing.B) {
-	s, f := parse(b, etcdSpec), founder()
-	for b.Loop() {
-		text, err := CloudConfig(origin, s, f)
-		if err != nil {
-			b.Fatal(err)
-		}
-		b.SetBytes(int64(len(text)))
-	}
-}

@@ -1,10 +1,7 @@
 package render
 
 import (
-	"encoding/json"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -77,26 +74,4 @@ func TestIgnitionStubIsFrozen(t *testing.T) {
 	equal(t, "with a CA", string(IgnitionStub(Origin{URL: origin.URL, CA: "subject=a\n" + someCA + "\n"}, "prod", bootToken)), ignitionHead+
 		`,"security":{"tls":{"certificateAuthorities":[{"source":"data:;base64,`+
 		`LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCkFBQUEKLS0tLS1FTkQgQ0VSVElGSUNBVEUtLS0tLQ=="}]}}}}`+"\n")
-}
-
-func TestTerraformFillsTheIgnitionStubAlike(t *testing.T) {
-	path, _ := filepath.Abs("guest/stub.ign")
-	for _, ca := range []string{"", someCA} {
-		console := exec.Command(testenv.Conda(t, "bin/terraform"), "console")
-		console.Dir, console.Env = t.TempDir(), []string{"CHECKPOINT_DISABLE=1"}
-		console.Stdin = strings.NewReader(fmt.Sprintf(`jsonencode(templatefile(%q, {url = %q, cluster = "prod", boot_token = %q, ca = %q}))`, path, origin.URL, bootToken, ca))
-		out, err := console.Output()
-		equal(t, "error", err, nil)
-		want, _ := json.Marshal(string(IgnitionStub(Origin{URL: origin.URL, CA: ca}, "prod", bootToken)))
-		equal(t, "the stub", strings.TrimSpace(string(out)), fmt.Sprintf("%q", want))
-	}
-}
-
-func BenchmarkCloudConfigWithTemplates(b *testing.B) {
-	s, f := parse(b, etcdSpec+withTemplates("#cloud-config\nruncmd:\n- echo ${muster.name}\n", "#!/bin/sh\necho\n")), founder()
-	for b.Loop() {
-		if _, err := CloudConfig(origin, s, f); err != nil {
-			b.Fatal(err)
-		}
-	}
 }

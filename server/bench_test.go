@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -13,16 +14,6 @@ import (
 
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
-
-// discard is a ResponseWriter that costs nothing.
-type discard struct {
-	header http.Header
-	status int
-}
-
-func (d *discard) Header() http.Header            { return d.header }
-func (d *discard) WriteHeader(status int)         { d.status = status }
-func (d *discard) Write(body []byte) (int, error) { return len(body), nil }
 
 // benchmarkBoots is for profiles of the handlers alone. `make bench` gives the figures.
 func benchmarkBoots(b *testing.B, instances int) {
@@ -35,9 +26,9 @@ func benchmarkBoots(b *testing.B, instances int) {
 	serve := func(method, path, body string) {
 		request, _ := http.NewRequest(method, path, strings.NewReader(body))
 		request.RemoteAddr, request.Header["Authorization"] = "127.0.0.1:1", []string{"Bearer " + testAdminToken}
-		w := &discard{header: http.Header{}}
-		if routes.ServeHTTP(w, request); w.status >= http.StatusMultipleChoices {
-			b.Errorf("%s gave %d", path, w.status)
+		w := new(httptest.ResponseRecorder) // with no Body, it keeps none
+		if routes.ServeHTTP(w, request); w.Code >= http.StatusMultipleChoices {
+			b.Errorf("%s gave %d", path, w.Code)
 		}
 	}
 	serve(http.MethodPut, "/v1/clusters/prod", groupSpec+fmt.Sprintf("max_size: 100000\nnetworks: [127.0.0.0/8]\nvars: {log_level: info, region: eu}\ntemplates: [{content: %q}]", template))

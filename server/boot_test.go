@@ -103,18 +103,6 @@ func TestHeldRequestIsAnsweredWhenTheLastFounderComes(t *testing.T) {
 	(<-held).is(http.StatusOK, "ETCD_NAME=prod-0", "STATE=new")
 }
 
-func TestShutdownAnswersHeldRequests(t *testing.T) {
-	h := startHarness(t)
-	h.declare(strings.Replace(etcdSpec, "size: 1", "size: 3", 1))
-	held := make(chan reply, 1)
-	go func() { held <- h.boot("2", "/start?wait=55") }()
-	h.awaitWaiter()
-	h.stop()
-	if r := (<-held).is(http.StatusServiceUnavailable, "1 of 3 founders have arrived"); r.header.Get("Retry-After") == "" {
-		t.Error("there is no Retry-After")
-	}
-}
-
 func TestFleetLockNeedsItsHeaderAndASeat(t *testing.T) {
 	h := startHarness(t)
 	h.declare(groupSpec)

@@ -220,13 +220,6 @@ func TestLargeConfigIsKeptWhole(t *testing.T) {
 	}
 }
 
-func BenchmarkParseAndMerge(b *testing.B) {
-	text := header + "write_files:\n" + strings.Repeat("- path: /etc/a\n  permissions: 0644\n  content: |\n    one\n    two\n", 10)
-	for b.Loop() {
-		mustMerge(b, text)
-	}
-}
-
 // FuzzParseAndMerge holds that whatever is accepted is written so that it reads back the same.
 func FuzzParseAndMerge(f *testing.F) {
 	for _, text := range yamlCases {
