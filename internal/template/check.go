@@ -92,10 +92,7 @@ func (c *checker) warn(warning string) {
 }
 
 // finding is a warning about a line of rendered text.
-type finding struct {
-	line    int
-	message string
-}
+type finding = cloudconfig.Error
 
 func (c *checker) check(t *template, scope map[string]cty.Value, state roster.State) error {
 	p, err := t.piece(scope)
@@ -115,32 +112,28 @@ func (c *checker) check(t *template, scope map[string]cty.Value, state roster.St
 		findings = slices.Insert(findings, 0, hardCodedNew(p.text)...)
 	}
 	for _, f := range findings[:min(len(findings), maxFindings)] {
-		origin := t.origin(scope, f.line)
+		origin := t.origin(scope, f.Line)
 		// The YAML is valid, but a line of the value has left its block and become a key.
-		if strings.Contains(f.message, "unknown top-level key") && t.spills(origin) {
+		if strings.Contains(f.Message, "unknown top-level key") && t.spills(origin) {
 			return t.spilled(origin)
 		}
-		c.warn(t.fault(origin.Line, t.withoutSecrets(f.message, p.text)).Error())
+		c.warn(t.fault(origin.Line, t.withoutSecrets(f.Message, p.text)).Error())
 	}
 	return nil
 }
 
-func (p piece) findings() (findings []finding) {
-	if p.cloud != nil {
-		for _, warning := range p.cloud.Warnings() {
-			findings = append(findings, finding{warning.Line, warning.Message})
-		}
+func (p piece) findings() []finding {
+	switch {
+	case p.cloud != nil:
+		return p.cloud.Warnings()
+	case p.ignition != nil:
+		return p.ignition.Warnings()
 	}
-	if p.ignition != nil {
-		for _, warning := range p.ignition.Warnings() {
-			findings = append(findings, finding{warning.Line, warning.Message})
-		}
-	}
-	return findings
+	return nil
 }
 
 // schemaFindings name paths of keys. Where secrets are read, only what is also true with masks is told.
-func (c *checker) schemaFindings(t *template, p piece, scope map[string]cty.Value) (findings []finding) {
+func (c *checker) schemaFindings(t *template, p piece, scope map[string]cty.Value) []finding {
 	if c.schema == nil || p.cloud == nil {
 		return nil
 	}
@@ -156,10 +149,7 @@ func (c *checker) schemaFindings(t *template, p piece, scope map[string]cty.Valu
 			}
 		}
 	}
-	for _, fault := range faults {
-		findings = append(findings, finding{fault.Line, fault.Message})
-	}
-	return findings
+	return faults
 }
 
 var newState = regexp.MustCompile(`(?im)^[^#\n]*initial[-_]cluster[-_]state[\\"']*[ \t]*[:=, ][ \t]*[\\"']*new\b`)
@@ -171,7 +161,7 @@ func hardCodedNew(text string) []finding {
 		return nil
 	}
 	return []finding{{
-		1 + strings.Count(text[:at[0]], "\n"),
-		"a joiner is given the cluster state `new` too, so it cannot join: write ${muster.state}, or bind the variable to muster.state",
+		Line:    1 + strings.Count(text[:at[0]], "\n"),
+		Message: "a joiner is given the cluster state `new` too, so it cannot join: write ${muster.state}, or bind the variable to muster.state",
 	}}
 }

@@ -10,20 +10,15 @@ import (
 
 	"github.com/muster-boot/muster/internal/template/cloudconfig"
 	"github.com/muster-boot/muster/internal/template/hcltemplate"
-	"github.com/muster-boot/muster/internal/template/ignition"
 )
 
 // explain moves a fault in the rendered text to the line of the template that wrote it.
 func (t *template) explain(scope map[string]cty.Value, text string, err error) error {
-	var line int
-	var message string
-	if fault, is := errors.AsType[*cloudconfig.Error](err); is {
-		line, message = fault.Line, fault.Message
-	} else if fault, is := errors.AsType[*ignition.Error](err); is {
-		line, message = fault.Line, fault.Message
-	} else {
+	fault, is := errors.AsType[*cloudconfig.Error](err) // Ignition's faults are of this type too
+	if !is {
 		return err
 	}
+	line, message := fault.Line, fault.Message
 	origin := t.origin(scope, line)
 	if strings.HasPrefix(message, "not valid YAML") {
 		// YAML may notice a stray line only on reaching the next.

@@ -94,7 +94,7 @@ func (set *Set) guardFindings(p piece) (findings []finding) {
 		if !found {
 			before = ""
 		}
-		findings = append(findings, finding{1 + strings.Count(before, "\n"), name + " " + fmt.Sprintf(format, args...)})
+		findings = append(findings, finding{Line: 1 + strings.Count(before, "\n"), Message: name + " " + fmt.Sprintf(format, args...)})
 	}
 	for file := range p.files {
 		if isReserved(file) {

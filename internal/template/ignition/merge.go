@@ -52,7 +52,7 @@ func Merge(files []File, units []Unit, parts ...*Part) ([]byte, error) {
 
 func check(part, preface string, config types.Config) error {
 	if faults, _ := sortFindings(part, validate.ValidateWithContext(config, nil)); len(faults) > 0 {
-		return &Error{part, 0, preface + faults[0].Message}
+		return &Error{Part: part, Message: preface + faults[0].Message}
 	}
 	return nil
 }

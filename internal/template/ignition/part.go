@@ -13,24 +13,15 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/coreos/vcontext/report"
+
+	"github.com/muster-boot/muster/internal/template/cloudconfig"
 )
 
 // MaxPartBytes bounds one part.
 const MaxPartBytes = 4 << 20
 
 // Error is a fault in a part, or a warning. It holds no file's content and no URL.
-type Error struct {
-	Part    string
-	Line    int // from 1; 0 where the fault is the whole part's
-	Message string
-}
-
-func (e *Error) Error() string {
-	if e.Line == 0 {
-		return fmt.Sprintf("%s: %s", e.Part, e.Message)
-	}
-	return fmt.Sprintf("%s, line %d: %s", e.Part, e.Line, e.Message)
-}
+type Error = cloudconfig.Error
 
 // Part is a valid Ignition config. It never changes, so any number of merges can share it.
 type Part struct {
@@ -59,7 +50,7 @@ func Is(text string) bool {
 // Parse reads a config of spec 3.0.0 to 3.5.0. Any error is an *Error.
 func Parse(name, text string) (*Part, error) {
 	if len(text) > MaxPartBytes {
-		return nil, &Error{name, 0, fmt.Sprintf("is larger than %d MiB: give large files a URL as their source", MaxPartBytes>>20)}
+		return nil, &Error{Part: name, Message: fmt.Sprintf("is larger than %d MiB: give large files a URL as their source", MaxPartBytes>>20)}
 	}
 	text = strings.TrimPrefix(text, "\uFEFF")
 	// Ignition's own report of these quotes the text.
@@ -72,9 +63,9 @@ func Parse(name, text string) (*Part, error) {
 	case len(faults) > 0:
 		return nil, &faults[0]
 	case err != nil:
-		return nil, &Error{name, lineOfKey(text, "version"), fmt.Sprintf("ignition.version must be one of 3.0.0 to %s", types.MaxVersion)}
+		return nil, &Error{Part: name, Line: lineOfKey(text, "version"), Message: fmt.Sprintf("ignition.version must be one of 3.0.0 to %s", types.MaxVersion)}
 	case config.Ignition.Config.Replace.Source != nil:
-		return nil, &Error{name, lineOfKey(text, "replace"), "ignition.config.replace would discard every other part: use ignition.config.merge"}
+		return nil, &Error{Part: name, Line: lineOfKey(text, "replace"), Message: "ignition.config.replace would discard every other part: use ignition.config.merge"}
 	}
 	return &Part{name, config, warnings}, nil
 }
@@ -93,9 +84,9 @@ func jsonError(name, text string, err error) *Error {
 		if mismatch.Field != "" {
 			message = fmt.Sprintf("%s must be %s", embedded.ReplaceAllString(mismatch.Field, ""), jsonKinds[mismatch.Type.Kind().String()])
 		}
-		return &Error{name, lineAt(text, int(mismatch.Offset)-1), message}
+		return &Error{Part: name, Line: lineAt(text, int(mismatch.Offset)-1), Message: message}
 	}
-	fault := &Error{name, 0, "not valid JSON: check commas and quotes, and insert values with ${jsonencode(...)}"}
+	fault := &Error{Part: name, Message: "not valid JSON: check commas and quotes, and insert values with ${jsonencode(...)}"}
 	if syntax := new(json.SyntaxError); errors.As(err, &syntax) {
 		fault.Line = lineAt(text, int(syntax.Offset)-1)
 	}
@@ -117,7 +108,7 @@ func sortFindings(name string, findings report.Report) (faults, warnings []Error
 	for _, entry := range findings.Entries {
 		line, _ := entry.Marker.Start()
 		path := strings.TrimPrefix(entry.Context.String(), "$.")
-		finding := Error{name, int(line), path + ": " + withoutValues(path, entry.Message)}
+		finding := Error{Part: name, Line: int(line), Message: path + ": " + withoutValues(path, entry.Message)}
 		if entry.Kind.IsFatal() {
 			faults = append(faults, finding)
 		} else {

@@ -20,7 +20,7 @@ func encode(config types.Config) ([]byte, error) {
 			out, err = prune(whole)
 		}
 		if err != nil {
-			return nil, &Error{"the merged config", 0, err.Error()}
+			return nil, &Error{Part: "the merged config", Message: err.Error()}
 		}
 		if minor == types.MaxVersion.Minor || readsBack(out, whole, config.Ignition.Version) {
 			return append(out, '\n'), nil
