@@ -797,7 +797,7 @@ components:
       additionalProperties: false
       required: [check, verdict, detail]
       properties:
-        check: {type: string, description: "What was checked. docs/safety.md lists those of a cluster, and docs/monitoring.md those of `doctor`."}
+        check: {type: string, description: "What was checked. docs/health.md lists them."}
         verdict: {$ref: "#/components/schemas/Verdict"}
         member: {type: string}
         detail: {type: string}
@@ -836,7 +836,7 @@ components:
         rendered: {type: string, description: "Of a founder's config, and of a joiner's where other lines change in it."}
     Need:
       type: string
-      description: "`healthy` is `size` healthy members. For a group, `quorum` is as many healthy members as it had founders."
+      description: "`healthy` is the phase `healthy`: `size` healthy members, none that is down, and no fault. For a group, `quorum` is as many healthy members as it had founders."
       enum: [healthy, quorum]
       default: healthy
     ClusterList:
@@ -905,13 +905,17 @@ components:
     Phase:
       type: string
       enum: [gathering, forming, healthy, degraded, no-quorum]
+    MemberState:
+      type: string
+      description: "`no-quorum` answers, and reaches no leader. `unknown` has yet to be probed, or in a group to check in."
+      enum: [healthy, joining, down, no-quorum, unknown]
     Role:
       type: string
       enum: [voter, learner, member]
     ClusterMember:
       type: object
       additionalProperties: false
-      required: [name, index, instance_id, address, role, healthy, leader, founder, since, outdated]
+      required: [name, index, instance_id, address, role, healthy, state, state_since, leader, founder, since, outdated]
       properties:
         name: {type: string}
         index: {type: integer}
@@ -919,6 +923,9 @@ components:
         address: {type: string}
         role: {$ref: "#/components/schemas/Role"}
         healthy: {type: boolean}
+        state: {$ref: "#/components/schemas/MemberState"}
+        state_since: {type: string, format: date-time, description: "When it came into that state, or when this server began to watch it."}
+        last_checkin: {type: string, format: date-time, description: Absent until this server has had one.}
         leader: {type: boolean}
         founder: {type: boolean}
         retiring: {type: boolean}

@@ -20,7 +20,8 @@ var (
 	phaseGauge     = clusterGauge("phase", "1 for the phase that the cluster is in, and 0 for the others.", "phase")
 	sizeGauge      = clusterGauge("size", "The spec's size.")
 	maxSizeGauge   = clusterGauge("max_size", "The spec's max_size.")
-	membersGauge   = clusterGauge("members", "Members that are healthy, joining or down.", "state")
+	membersGauge   = clusterGauge("members", "Members in each state. A newcomer counts as joining.", "state")
+	findingsGauge  = clusterGauge("findings", "Findings of each check that has any.", "check", "verdict")
 	toleranceGauge = clusterGauge("failure_tolerance", "How many more voters can fail before quorum is lost.")
 	waitingGauge   = clusterGauge("waiting", "Instances that are being told not yet.")
 	waitGauge      = clusterGauge("longest_wait_seconds", "For how long the first of them has waited.")
@@ -41,6 +42,7 @@ func (m *readings) addCluster(s roster.Status, now time.Time) {
 	m.add(sizeGauge, float64(s.Spec.Size), name)
 	m.add(maxSizeGauge, float64(s.Spec.MaxSize), name)
 	m.addMembers(s)
+	m.addFindings(s)
 	m.addCertificates(s)
 	m.addSnapshots(s)
 
@@ -58,22 +60,25 @@ func (m *readings) addCluster(s roster.Status, now time.Time) {
 }
 
 func (m *readings) addMembers(s roster.Status) {
-	counts := map[string]float64{"healthy": 0, "joining": float64(len(s.Newcomers)), "down": 0}
+	counts := map[roster.MemberState]int{roster.MemberJoining: len(s.Newcomers)}
 	for _, member := range s.Members {
-		switch {
-		case member.Role == roster.Learner:
-			counts["joining"]++
-		case member.Healthy:
-			counts["healthy"]++
-		default:
-			counts["down"]++
-		}
+		counts[member.State]++
 	}
-	for state, count := range counts {
-		m.add(membersGauge, count, s.Spec.Name, state)
+	for _, state := range []roster.MemberState{roster.MemberHealthy, roster.MemberJoining, roster.MemberDown, roster.MemberNoQuorum, roster.MemberUnknown} {
+		m.add(membersGauge, float64(counts[state]), s.Spec.Name, string(state))
 	}
 	if tolerance := s.Tolerance; tolerance != nil {
 		m.add(toleranceGauge, float64(*tolerance), s.Spec.Name)
+	}
+}
+
+func (m *readings) addFindings(s roster.Status) {
+	counts := map[[2]string]float64{}
+	for _, f := range views(s.Findings, findingView) {
+		counts[[2]string{f.Check, string(f.Verdict)}]++
+	}
+	for labels, count := range counts {
+		m.add(findingsGauge, count, s.Spec.Name, labels[0], labels[1])
 	}
 }
 

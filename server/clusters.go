@@ -120,6 +120,11 @@ func (h *handlers) apply(w http.ResponseWriter, r *http.Request, name string, pa
 	}
 	view, status := clusterView(r, applied.Status), http.StatusOK
 	view.Changed, view.Warnings = &applied.Changed, warnings
+	for _, f := range applied.Status.Findings {
+		if f.Check == "zones" { // the spec alone does not show it
+			view.Warnings = append(view.Warnings, fmt.Sprintf("%s; %s", f.Detail, f.Mend))
+		}
+	}
 	if params.DryRun {
 		if view.Diff, err = h.diff(r, applied); err != nil {
 			return err

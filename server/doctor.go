@@ -3,6 +3,7 @@ package server
 import (
 	"crypto/rand"
 	"net/http"
+	"slices"
 	"sync"
 
 	"github.com/go-chi/chi/v5"
@@ -57,6 +58,12 @@ func (h *handlers) ExamineCluster(w http.ResponseWriter, r *http.Request, name s
 		// Not h.origins.of(r), which could let the caller's Host header choose what is dialled.
 		public := doctor.Public{URL: h.origins.url, CA: h.origins.ca, TrustsProxies: len(h.proxies) > 0, Expect: h.echoes.expect}
 		findings := doctor.Examine(r.Context(), status, prober, public)
+		// What the doctor has just probed for itself is not said twice.
+		for _, f := range status.Findings {
+			if !slices.Contains([]string{"member", "tls", "credentials", "identity"}, f.Check) {
+				findings = append(findings, findingView(f))
+			}
+		}
 		writeJSON(w, http.StatusOK, "application/json", api.Examination{Version: version.String(), Findings: findings})
 		return nil
 	})

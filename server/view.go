@@ -33,6 +33,7 @@ func clusterView(r *http.Request, s roster.Status) api.Cluster {
 			return api.ClusterMember{
 				Name: m.Name, Index: m.Index, InstanceID: m.InstanceID, Address: m.Address.String(), Role: api.Role(m.Role),
 				Healthy: m.Healthy, Leader: m.Leader, Founder: m.Founder, Retiring: m.Retiring, Adopted: m.Adopted, Since: stamp(m.Since),
+				State: api.MemberState(m.State), StateSince: stamp(m.StateSince), LastCheckin: stamp(m.LastCheckIn),
 				MemberID: m.MemberID, Version: m.Version, Hostname: m.Hostname, Zone: m.Zone,
 				Revision: m.Revision, Outdated: m.Revision > 0 && m.Revision < s.Revision,
 				BootTokenID: m.BootToken, CertificateExpires: stamp(m.Expires),

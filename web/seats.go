@@ -24,16 +24,7 @@ func seatsOf(c cluster) []seat {
 	}
 	seats := make([]seat, 0, len(c.Members))
 	for _, m := range c.Members {
-		health := "down"
-		switch {
-		case m.Serving():
-			health = "healthy"
-		case m.Role == api.RoleLearner:
-			health = "joining"
-		case c.Phase == api.PhaseForming:
-			health = "starting"
-		}
-		seats = append(seats, seat{m, true, health, leases[m.Index]})
+		seats = append(seats, seat{m, true, string(m.State), leases[m.Index]})
 	}
 	for _, n := range c.Newcomers {
 		newcomer := api.ClusterMember{Name: n.Name, Index: n.Index, InstanceID: n.InstanceID, Address: n.Address, Since: n.Since, Role: "newcomer"}

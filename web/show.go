@@ -90,11 +90,11 @@ func diffLines(diff string) (lines []span) {
 // tone is the colour of a phase, of a seat's health or of an event's type. A word always goes with the colour.
 func tone(word string) string {
 	switch word {
-	case "healthy", "formed", "promoted", "quorum", "up":
+	case "healthy", "formed", "promoted", "quorum", "up", "cleared":
 		return "good"
-	case "gathering", "forming", "joining", "starting", "founded", "seated", "added", "approved":
+	case "gathering", "forming", "joining", "founded", "seated", "added", "approved":
 		return "busy"
-	case "degraded", "retiring", "leased", "held", "stray", "refused", "wiped", "unseated":
+	case "degraded", "finding", "retiring", "leased", "held", "stray", "refused", "wiped", "unseated":
 		return "warn"
 	case "no-quorum", "down", "render-failed", "reset":
 		return "bad"

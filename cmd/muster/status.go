@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"regexp"
 	"time"
 
 	"github.com/mattn/go-isatty"
@@ -14,6 +15,9 @@ import (
 )
 
 const clearScreen = "\x1b[H\x1b[2J"
+
+// checkInTimes change every few seconds, and are no news.
+var checkInTimes = regexp.MustCompile(`"last_checkin":"[^"]*",?`)
 
 func statusCommand() *cobra.Command {
 	var watch bool
@@ -38,7 +42,7 @@ func show[T any](s *session, watch bool, text func(T) string, read func() (T, er
 	var shown []byte
 	for err == nil {
 		line, _ := json.Marshal(value) // it has just been read from JSON
-		state := durations.ReplaceAll(line, nil)
+		state := checkInTimes.ReplaceAll(durations.ReplaceAll(line, nil), nil)
 		switch {
 		case !s.json && isatty.IsTerminal(os.Stdout.Fd()):
 			_, err = fmt.Fprint(s.out, clearScreen, text(value))

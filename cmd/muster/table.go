@@ -101,14 +101,24 @@ func findingsText(findings []api.Finding) string {
 	return text.String()
 }
 
+// absence says for how long a member has not been healthy, and whether its machine still runs.
+func absence(m api.ClusterMember) (notes []string) {
+	if !m.StateSince.IsZero() {
+		notes = append(notes, "for "+age(m.StateSince))
+	}
+	if !m.LastCheckin.IsZero() {
+		notes = append(notes, fmt.Sprintf("checked in %s ago", age(m.LastCheckin)))
+	}
+	return notes
+}
+
 func seatRows(c api.Cluster) [][]string {
 	var rows [][]string
 	for _, m := range c.Members {
-		health := "down"
-		if m.Healthy {
-			health = "healthy"
-		}
 		var notes []string
+		if m.Health() != api.MemberStateHealthy {
+			notes = append(notes, absence(m)...)
+		}
 		if m.Leader {
 			notes = append(notes, "leader")
 		}
@@ -128,7 +138,7 @@ func seatRows(c api.Cluster) [][]string {
 		if m.Outdated {
 			notes = append(notes, fmt.Sprintf("booted from revision %d", m.Revision))
 		}
-		rows = append(rows, []string{strconv.Itoa(m.Index), m.Name, m.InstanceID, m.Address, string(m.Role), health, m.Version, strings.Join(notes, ", ")})
+		rows = append(rows, []string{strconv.Itoa(m.Index), m.Name, m.InstanceID, m.Address, string(m.Role), string(m.Health()), m.Version, strings.Join(notes, ", ")})
 	}
 	for _, n := range c.Newcomers {
 		rows = append(rows, []string{strconv.Itoa(n.Index), n.Name, n.InstanceID, n.Address, "newcomer", "", "", "seated " + age(n.Since) + " ago"})

@@ -21,6 +21,13 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.cluster }} has no quorum. Run `muster doctor {{ $labels.cluster }}`."
+      # Neither passes by itself, and the members go on answering, so there is no reason to wait for MusterDegraded.
+      - alert: MusterDataAtRisk
+        expr: max by (cluster, check) (muster_cluster_findings{check=~"alarm|split"}) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.cluster }} has the fault `{{ $labels.check }}`. Run `muster status {{ $labels.cluster }}`."
       - alert: MusterDegraded
         expr: max by (cluster) (muster_cluster_phase{phase="degraded"}) == 1
         for: 30m

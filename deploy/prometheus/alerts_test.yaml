@@ -40,6 +40,13 @@ tests:
         eval_time: 40m
         exp_samples: [{labels: '{cluster="bad"}', value: 1}]
 
+  - name: an alarm, and not a member that is down
+    interval: 1m
+    input_series:
+      - {series: 'muster_cluster_findings{cluster="bad", check="alarm", verdict="fault"}', values: 1x40}
+      - {series: 'muster_cluster_findings{cluster="replacing", check="member", verdict="fault"}', values: 1x40}
+    promql_expr_test: [*only_bad]
+
   - name: a long wait, and not a standby's
     interval: 1m
     input_series:

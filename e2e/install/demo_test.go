@@ -80,6 +80,10 @@ func TestDemo(t *testing.T) {
 		d.await("== Kill the leader")
 		d.await(`get greeting = "written when there were three", through i-6`)
 		d.ends(0)
+		output, _ := os.ReadFile(d.output)
+		if alarming := regexp.MustCompile(`.*(\bfault\b|muster reset|no.quorum).*`).Find(output); alarming != nil {
+			t.Errorf("nothing went wrong, and the demo says: %s", alarming)
+		}
 	})
 	t.Run("interrupted", func(t *testing.T) {
 		d := startDemo(t, programs, "-stay")

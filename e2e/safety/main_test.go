@@ -2,6 +2,7 @@
 
 // Package safety_test shows, on real etcd and Consul, that muster stops, splits and replaces nothing on too thin a picture:
 // after changes by hand, behind a firewall, with a store that is lost or out of date, and across versions.
+// It also shows that muster calls healthy only what a client can use, and says why it does not.
 //
 // The tests mostly wait, so all of them run at once. Their machines check in once a second.
 package safety_test

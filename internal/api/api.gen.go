@@ -79,6 +79,33 @@ func (e LeaseReason) Valid() bool {
 	}
 }
 
+// Defines values for MemberState.
+const (
+	MemberStateDown     MemberState = "down"
+	MemberStateHealthy  MemberState = "healthy"
+	MemberStateJoining  MemberState = "joining"
+	MemberStateNoQuorum MemberState = "no-quorum"
+	MemberStateUnknown  MemberState = "unknown"
+)
+
+// Valid indicates whether the value is a known member of the MemberState enum.
+func (e MemberState) Valid() bool {
+	switch e {
+	case MemberStateDown:
+		return true
+	case MemberStateHealthy:
+		return true
+	case MemberStateJoining:
+		return true
+	case MemberStateNoQuorum:
+		return true
+	case MemberStateUnknown:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Need.
 const (
 	NeedHealthy Need = "healthy"
@@ -318,7 +345,10 @@ type ClusterMember struct {
 	Hostname           string    `json:"hostname,omitempty,omitzero"`
 	Index              int       `json:"index"`
 	InstanceID         string    `json:"instance_id"`
-	Leader             bool      `json:"leader"`
+
+	// LastCheckin Absent until this server has had one.
+	LastCheckin time.Time `json:"last_checkin,omitempty,omitzero"`
+	Leader      bool      `json:"leader"`
 
 	// MemberID The daemon's own ID for the member.
 	MemberID string `json:"member_id,omitempty,omitzero"`
@@ -333,9 +363,15 @@ type ClusterMember struct {
 	Role     Role `json:"role"`
 
 	// Since When this instance became the seat's member.
-	Since   time.Time `json:"since"`
-	Version string    `json:"version,omitempty,omitzero"`
-	Zone    string    `json:"zone,omitempty,omitzero"`
+	Since time.Time `json:"since"`
+
+	// State `no-quorum` answers, and reaches no leader. `unknown` has yet to be probed, or in a group to check in.
+	State MemberState `json:"state"`
+
+	// StateSince When it came into that state, or when this server began to watch it.
+	StateSince time.Time `json:"state_since"`
+	Version    string    `json:"version,omitempty,omitzero"`
+	Zone       string    `json:"zone,omitempty,omitzero"`
 }
 
 // ConfigFormat defines model for ConfigFormat.
@@ -389,7 +425,7 @@ type Examination struct {
 
 // Finding defines model for Finding.
 type Finding struct {
-	// Check What was checked. docs/safety.md lists those of a cluster, and docs/monitoring.md those of `doctor`.
+	// Check What was checked. docs/health.md lists them.
 	Check  string `json:"check"`
 	Detail string `json:"detail"`
 	Member string `json:"member,omitempty,omitzero"`
@@ -456,7 +492,10 @@ type LeaseRequest struct {
 	Reason LeaseReason `json:"reason"`
 }
 
-// Need `healthy` is `size` healthy members. For a group, `quorum` is as many healthy members as it had founders.
+// MemberState `no-quorum` answers, and reaches no leader. `unknown` has yet to be probed, or in a group to check in.
+type MemberState string
+
+// Need `healthy` is the phase `healthy`: `size` healthy members, none that is down, and no fault. For a group, `quorum` is as many healthy members as it had founders.
 type Need string
 
 // Newcomer defines model for Newcomer.

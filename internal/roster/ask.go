@@ -8,11 +8,12 @@ func (r *Roster) Ask(q Request, now time.Time) (Facts, *Refusal) {
 	r.noteCall(now)
 	s, who, no := r.identify(&q)
 	if no != nil {
+		r.noteAddress(&q, now)
 		return Facts{}, no
 	}
 	switch {
 	case who != nil:
-		r.noteRequest(s, who, &q)
+		r.noteRequest(s, who, &q, now)
 		if !r.isHeld() && !r.startsDaemon(&q) {
 			return r.answer(s, who, &q, now), nil
 		}
@@ -92,7 +93,7 @@ func (r *Roster) hearsNew(m *member, q *Request) bool {
 func (r *Roster) admit(s *seat, who *instance, w *waiter, now time.Time) *Refusal {
 	switch {
 	case r.isHeld():
-		return r.held()
+		return r.held(now)
 	case !r.startsDaemon(&w.Request):
 		return nil
 	case !s.isMember(who):

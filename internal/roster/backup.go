@@ -32,7 +32,7 @@ func (r *Roster) ComeFromBackup(now time.Time) {
 	if !r.formed() && !r.isHeld() {
 		r.head.Hold = &hold{}
 		r.dirty[headKey] = true
-		r.emit(now, "held", "", "%s", r.held().Reason)
+		r.emit(now, "held", "", "%s", r.held(now).Reason)
 	}
 }
 
@@ -57,9 +57,12 @@ func (r *Roster) MayBeCopy() bool { return r.head.MayBeCopy }
 // heldForBackup tells that hold from one that an instance caused, which has its address.
 func (r *Roster) heldForBackup() bool { return r.isHeld() && !r.head.Hold.Address.IsValid() }
 
-func (r *Roster) backupHold() *Refusal {
-	return notYet("founding is held: muster's store was restored from a backup in which this cluster had not formed, and it may have since; "+
-		"wait for its members to check in, or if none is running run `muster reset %s`", r.spec.Name)
+func (r *Roster) backupHold(now time.Time) *Refusal {
+	mend := "wait for its members to check in"
+	if !r.unknownFormationMayRun(now) {
+		mend += ", or if none is running run `muster reset " + r.spec.Name + "`"
+	}
+	return notYet("founding is held: muster's store was restored from a backup in which this cluster had not formed, and it may have since; %s", mend)
 }
 
 // provesFormation reports whether the daemon at this founder's address is of this formation, even if it lists other members

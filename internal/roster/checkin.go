@@ -21,6 +21,7 @@ const (
 // Any answer but `ok` stops the instance's daemon, so where muster is unsure the answer is `ok`.
 func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 	r.noteCall(now)
+	r.noteProblem(&q, now)
 	if r.isNews(&q) {
 		r.membership.recall(&q, now)
 	}
@@ -43,6 +44,7 @@ func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 	case who == nil:
 		return r.orderStop(&q, nil, checkinRemoved, nil, now)
 	case s.isMember(who):
+		s.watch.lastCheckIn = now
 		return r.membership.checkIn(s, &q, now)
 	case q.Started && !s.memberAt(q.Address):
 		// Data on a newcomer is that of a member which has since been removed.

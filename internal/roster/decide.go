@@ -43,7 +43,11 @@ func (r raft) finishJoin() *Action {
 	if s == nil {
 		return nil
 	}
-	if s.Member.Retiring || r.replaceable(s) || s.watch.learning >= time.Duration(r.spec.JoinTimeout) {
+	stalled := s.watch.learning >= time.Duration(r.spec.JoinTimeout)
+	if s.answers() && (stalled || r.dead(s)) {
+		r.failedJoin = failedJoin{s.Name, r.joinCause(s), r.observed.ended}
+	}
+	if s.Member.Retiring || r.replaceable(s) || stalled {
 		return r.removeIfSafe(s)
 	}
 	action, no := r.promote(s)

@@ -63,7 +63,7 @@ a newcomer, its successor; when the member is vacated, the seat is reserved and 
 There are at most `max_size` seats, and an instance that finds none waits as a standby. Beside its state, a seat may have a lease,
 which is permission to take its member down. No timeout ends a lease.
 
-A member has a health, which is not stored: unknown until it is probed, then up or down. It goes by muster's probes alone, so a follower
+A member has a health, which is not stored: unknown until it is probed, then up, impaired or down. It goes by muster's probes alone, so a follower
 that only muster cannot reach is down. It is dead once it has been down for its gracePeriod, which is `replace_after`, or up to
 `join_timeout` while it is still starting. In a Raft cluster only time between two rounds that both found quorum counts, so that an
 outage of muster or of the whole cluster kills nobody, and the leader is never dead. Each new muster starts that count afresh.
@@ -90,7 +90,7 @@ A member of a Raft cluster is removed for one of six reasons (decide):
  3. It is replaceable, and a newcomer is next to join. Every replaceable member goes before anyone is added, the newcomer's predecessor
     first. Replaceable means dead; or that it does not answer, and has a replace lease or has lost its address or its data to the seat's newcomer.
  4. It is up and has a replace lease, its successor is next to join, and every other member is up.
- 5. It is a learner that is replaceable or has not caught up in `join_timeout`, or one without a seat whose add was applied late.
+ 5. It is a learner that is replaceable or has made no progress for `join_timeout`, or one without a seat whose add was applied late.
     A replaceable voter goes too if a learner cannot be promoted beside it.
  6. It is a former member that has joined again by itself. If removing it would cost quorum, a dead voter is removed first.
 
@@ -118,7 +118,7 @@ happened; docs/reliability.md lists them.
 	round.go, observe.go, reconcile.go, decide.go, intent.go  the loop
 	tally.go, gate.go, split.go, signs.go                     what is safe
 
-The rest can wait. Recovery is in adopt.go, reclaim.go, backup.go, restore.go and unknown*.go, and commands are in lease.go, retire.go
+The rest can wait. What operators are shown is in health.go and findings*.go. Recovery is in adopt.go, reclaim.go, backup.go, restore.go and unknown*.go, and commands are in lease.go, retire.go
 and reset.go. The other files keep records or word answers.
 */
 package roster

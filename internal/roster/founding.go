@@ -7,7 +7,7 @@ import (
 // foundingObstacle says why the founders cannot be fixed now, and otherwise returns them.
 func (r *Roster) foundingObstacle(now time.Time) ([]*waiter, *Refusal) {
 	if r.isHeld() {
-		return nil, r.held()
+		return nil, r.held(now)
 	}
 	if r.seeking() && len(r.spec.Adopt) > 0 {
 		return nil, r.awaitsAdoption()

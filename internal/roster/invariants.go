@@ -69,3 +69,15 @@ func (r *Roster) checkSeat(s *seat, earlier []*seat) error {
 		return nil
 	}
 }
+
+// Check returns an error unless the phase and the findings tell the same story.
+func (s Status) Check() error {
+	switch fault := slices.IndexFunc(s.Findings, func(f Finding) bool { return f.Fault }); {
+	case s.Phase == Healthy && fault >= 0:
+		return fmt.Errorf("it is healthy in spite of a fault: %s", s.Findings[fault])
+	case (s.Phase == Degraded || s.Phase == Quorumless) && len(s.Findings) == 0:
+		return fmt.Errorf("it is %s, and no finding says why: %s", s.Phase, s.Reason)
+	default:
+		return nil
+	}
+}

@@ -21,8 +21,10 @@ func (r keptByMuster) offer(w *waiter, now time.Time) (*seat, *Refusal) {
 	if no != nil {
 		return nil, no
 	}
-	if s.Member != nil && r.spec.Probed() && !r.fresh(w.Mark, now) {
-		return nil, needProbe() // the member may have revived since the last round
+	// Since the last round this seat's member may have revived, or the one that the newcomer replaces may have died.
+	hingesOnHealth := s.Member != nil || len(r.seats) >= r.spec.Size
+	if hingesOnHealth && r.spec.Probed() && !r.fresh(w.Mark, now) {
+		return nil, needProbe()
 	}
 	return s, nil
 }
@@ -50,6 +52,7 @@ func (r keptByMuster) take(s *seat, who instance, now time.Time) {
 func (keptByMuster) describe(*Facts, *instance) {}
 
 func (r keptByMuster) observe(_ Round, probes map[netip.Addr]Probe, elapsed time.Duration, now time.Time) *Action {
+	r.observed.probes = probes
 	r.silence.quiet, r.silence.calling, r.silence.members = 0, 0, 0
 	for _, s := range r.seats {
 		if s.Member != nil {
@@ -105,17 +108,19 @@ func (r keptByMuster) checkIn(s *seat, q *Request, now time.Time) (string, *Refu
 	switch {
 	case s.Member.Address == q.Address:
 	case r.spec.Probed() && s.up():
-		return checkinOK, nil // it may have two addresses
+		r.reportOtherAddress(s, q, now)
+		return checkinOK, nil
 	default:
 		r.vacate(s, removed, now)
 		r.findOpenings()
 		return checkinMoved, nil
 	}
-	r.noteRequest(s, &s.Member.instance, q)
+	r.noteRequest(s, &s.Member.instance, q, now)
 	s.watch.checkedIn, s.watch.version = true, cmp.Or(q.Version, s.watch.version)
 	if !r.spec.Probed() {
 		s.watch.setHealth(up, 0)
 		r.reportHealth(s, now)
+		r.showState(s, false, now)
 	}
 	return checkinOK, nil
 }

@@ -36,6 +36,7 @@ type model struct {
 	forced string
 	// version is what the members run.
 	version string
+	symptoms
 }
 
 func (m *model) add(url string, learner bool) {
@@ -86,6 +87,7 @@ func (m *model) elect() (quorum bool) {
 
 func (m *model) probe(round roster.Round) map[netip.Addr]roster.Probe {
 	quorum, probes := m.elect(), map[netip.Addr]roster.Probe{}
+	m.write()
 	for _, address := range round.Addresses {
 		id, running := m.running[address]
 		var probe roster.Probe
@@ -109,7 +111,7 @@ func (m *model) probe(round roster.Round) map[netip.Addr]roster.Probe {
 		default:
 			probe.Closed = true
 		}
-		probes[address] = probe
+		probes[address] = m.show(address, probe)
 	}
 	m.named = ""
 	return probes

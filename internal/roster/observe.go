@@ -19,6 +19,8 @@ type observation struct {
 	split           *split  // the evidence for the verdict divided
 	members         []Listed
 	leaderID        string
+	applied         uint64 // the highest index that a member has applied
+	alarms          []Alarm
 	complaint       string // about credentials, as a clause for a reason
 	loopback        bool   // the cluster runs on muster's own machine
 	lasting
@@ -26,10 +28,12 @@ type observation struct {
 
 // lasting is the part of an observation that stands until a later round knows better.
 type lasting struct {
-	seatless        []Listed // members that the cluster lists, and that have no seat
-	lowest, highest string   // the versions that voters run
-	agreed          Mark     // the last round that found no split
-	lost            bool     // it had quorum under this leader, and has none now
+	seatless          []Listed      // members that the cluster lists, and that have no seat
+	lowest, highest   string        // the versions that voters run
+	agreed            Mark          // the last round that found no split
+	hadQuorum         bool          // under this leader
+	lost              bool          // the events say that it has no quorum
+	quorateAt, fullAt time.Duration // the uptime at which it last had quorum, and size members
 }
 
 // splitIsConfirmed is false after one round, whose lists may be from either side of a removal.
@@ -45,8 +49,16 @@ type watch struct {
 	// In a Raft cluster these count only time between two rounds that both found quorum.
 	downFor    time.Duration
 	pendingFor time.Duration // since a call on it became Pending
-	learning   time.Duration // as a learner that answers
+	learning   time.Duration // as a learner that answers, since it last made progress
 	silent     time.Duration // since its last request
+
+	lag            lag
+	storedKiB      uint64 // the most that it has reported while joining
+	certificate    Validity
+	unservingSince time.Duration // the uptime since which it answers and does not serve
+	shown          MemberState
+	shownSince     time.Time
+	lastCheckIn    time.Time
 
 	told      time.Time // when its /start was last answered
 	contact   contact
@@ -90,7 +102,7 @@ func (r raft) watchCluster(addresses []netip.Addr, now time.Time) {
 	r.reconcile(now)
 }
 
-// gatherAccounts also notes the members' versions and complaints, which need no quorum.
+// gatherAccounts also notes the members' versions, complaints and alarms, which need no quorum.
 func (r raft) gatherAccounts(addresses []netip.Addr) (accounts []account) {
 	var versions []string
 	for _, address := range addresses {
@@ -103,7 +115,9 @@ func (r raft) gatherAccounts(addresses []netip.Addr) (accounts []account) {
 		}
 		if probe.Serves && probe.Members != nil {
 			accounts = append(accounts, account{address, probe})
+			r.observed.applied = max(r.observed.applied, probe.Applied)
 		}
+		r.observed.noteAlarms(probe)
 		if s != nil && s.hasVoter() && probe.Version != "" {
 			versions = append(versions, probe.Version)
 		}
@@ -112,7 +126,7 @@ func (r raft) gatherAccounts(addresses []netip.Addr) (accounts []account) {
 	return accounts
 }
 
-// reportQuorum makes an event of each change of verdict.
+// reportQuorum makes an event of each change of verdict that outlasts an election.
 func (r raft) reportQuorum(now time.Time) {
 	o := &r.observed
 	if o.splitIsConfirmed() {
@@ -122,12 +136,13 @@ func (r raft) reportQuorum(now time.Time) {
 		return
 	}
 	o.agreed = o.mark
-	served := o.before == quorate || o.before == divided
 	switch {
-	case r.quorate() && o.lost:
-		o.lost = false
-		r.emit(now, "quorum", "", "the cluster has quorum again")
-	case !r.quorate() && served && !o.lost:
+	case r.quorate():
+		if o.lost {
+			r.emit(now, "quorum", "", "the cluster has quorum again")
+		}
+		o.hadQuorum, o.lost, o.quorateAt = true, false, o.ended
+	case o.hadQuorum && !o.lost && !r.electing():
 		o.lost = true
 		r.emit(now, "no-quorum", "", "no member passes a linearizable read; muster changes nothing until one does")
 	}
@@ -157,19 +172,23 @@ func (r raft) watchMember(s *seat, elapsed time.Duration, now time.Time) {
 	itself := s.answers() && m.MemberID != "" && probe.MemberID == m.MemberID
 	if itself {
 		w.version = probe.Version
+		w.noteCertificate(probe)
 	}
 	if r.formed() && s.answers() && !m.Started {
 		s.noteStart()
 		r.edit(s, func() { m.Started = true })
 	}
-	wasLearning := s.state() == joining && w.health != unknown
 	works := probe.Serves || s.state() == joining // a learner serves no linearizable read
-	w.setHealth(healthOf(probed, r.quorate() && itself && works), elapsed)
+	found := healthOf(probed, r.quorate() && itself && works)
+	if found == up {
+		found = r.judgeProgress(s, probe, elapsed)
+	}
+	if found != down || w.health == unknown || !s.answers() {
+		w.unservingSince = r.observed.ended
+	}
+	w.setHealth(found, elapsed)
 	if r.quorate() {
 		r.reportHealth(s, now)
-	}
-	if wasLearning && s.up() {
-		w.learning += elapsed
 	}
 	if r.leads(s) && !s.answers() {
 		w.presence = namedLeader
@@ -179,10 +198,33 @@ func (r raft) watchMember(s *seat, elapsed time.Duration, now time.Time) {
 	}
 }
 
+// judgeProgress returns the health of a member that has passed its probe. A follower may do that by asking the leader, whatever its own data.
+func (r raft) judgeProgress(s *seat, probe Probe, elapsed time.Duration) health {
+	w := &s.watch
+	catchingUp := w.lag.note(probe.Applied, r.observed.applied, elapsed)
+	switch {
+	case s.state() == joining && catchingUp:
+		w.learning = 0 // its successor would have to start over
+	case s.state() == joining && w.health != unknown:
+		w.learning += elapsed
+	case s.state() == filled && (w.lag.lagging || r.hasDamagedData(s.Member)):
+		return impaired
+	}
+	return up
+}
+
+// noteStored gives a learner its time afresh while its data grows. Until it has caught up, etcd answers on its peer port alone,
+// so only its own check-ins show that it is receiving the leader's snapshot. Its successor would have to start over.
+func (s *seat) noteStored(kib uint64) {
+	if w := &s.watch; s.state() == joining && kib > w.storedKiB {
+		w.storedKiB, w.downFor, w.learning = kib, 0, 0
+	}
+}
+
 // setHealth counts as down only the time since a round that found the member so too.
 func (w *watch) setHealth(found health, elapsed time.Duration) {
 	switch {
-	case found == up:
+	case found == up || found == impaired:
 		w.downFor = 0
 	case w.health == down:
 		w.downFor += elapsed
@@ -199,7 +241,7 @@ func (r *Roster) reportHealth(s *seat, now time.Time) {
 		r.emit(now, "up", s.Name, "%s is healthy again", s.Name)
 	case s.up():
 		w.reported = up
-	case w.reported == up:
+	case w.reported == up && w.health != impaired: // that has a finding's event
 		w.reported = down
 		r.emit(now, "down", s.Name, "%s (%s) is down", s.Name, &s.Member.instance)
 	}

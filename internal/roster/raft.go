@@ -90,7 +90,6 @@ func (r raft) observe(round Round, probes map[netip.Addr]Probe, elapsed time.Dur
 	}
 	before := r.observed.before
 	r.watchCluster(round.Addresses, now)
-	r.reportQuorum(now)
 	// Without quorum every member seems down, through no fault of its own.
 	if !r.quorate() || before != quorate {
 		elapsed = 0
@@ -101,6 +100,7 @@ func (r raft) observe(round Round, probes map[netip.Addr]Probe, elapsed time.Dur
 			r.agePending(s, elapsed)
 		}
 	}
+	r.reportQuorum(now)
 	if r.mayDecide(0, now) != nil {
 		return nil
 	}
@@ -121,7 +121,8 @@ func (r raft) checkIn(s *seat, q *Request, now time.Time) (string, *Refusal) {
 		// It never got the order: an instance that obeys makes a new disk before it checks in again.
 		r.edit(s, func() { m.ToldToStop = false })
 	}
-	r.noteRequest(s, &m.instance, q)
+	r.noteRequest(s, &m.instance, q, now)
+	s.noteStored(q.StoredKiB)
 	s.watch.checkedIn = true
 	return checkinOK, nil
 }
@@ -131,6 +132,7 @@ func (r raft) checkIn(s *seat, q *Request, now time.Time) (string, *Refusal) {
 func (r raft) movedCheckIn(s *seat, q *Request, now time.Time) (string, *Refusal) {
 	if !r.dead(s) {
 		r.noteCaller(q, nil, now) // if all have moved, this is the only way to the cluster
+		r.reportOtherAddress(s, q, now)
 		return checkinOK, nil
 	}
 	m := s.Member

@@ -154,7 +154,7 @@ func (r *Roster) follow(s *seat, l Listed, now time.Time) {
 		return
 	}
 	r.edit(s, func() { m.Address, m.Source, m.Reach = address, address, how })
-	s.watch = watch{peerURLs: l.PeerURLs, contact: s.watch.contact}
+	s.watch = watch{peerURLs: l.PeerURLs, contact: s.watch.contact, lastCheckIn: s.watch.lastCheckIn}
 	delete(r.callers, address)
 	r.emit(now, "noticed", s.Name, "%s is now at %s", s.Name, spec.Endpoint{Address: address, Port: how.over(r.spec).Ports.Client})
 }

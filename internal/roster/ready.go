@@ -5,16 +5,7 @@ import (
 	"time"
 )
 
-func (r *Roster) countServing() (count int) {
-	for _, s := range r.seats {
-		if s.serving() {
-			count++
-		}
-	}
-	return count
-}
-
-// Ready waits for size healthy members, or only for quorum, and for each of instances, by id or address, to be a healthy member.
+// Ready waits for the phase Healthy, or only for quorum, and for each of instances, by id or address, to be a healthy member.
 func (r *Roster) Ready(quorumOnly bool, instances []string, mark Mark, now time.Time) *Refusal {
 	if !r.fresh(mark, now) {
 		return needProbe()
@@ -22,8 +13,7 @@ func (r *Roster) Ready(quorumOnly bool, instances []string, mark Mark, now time.
 	if r.search.taken != "" && !r.founded() && len(r.search.running) == 0 {
 		return refuse(Unsafe, "%s", r.search.taken)
 	}
-	if !r.quorate() || (!quorumOnly && r.countServing() < r.spec.Size) {
-		phase, reason := r.phase(now)
+	if phase, reason := r.phase(now); !r.quorate() || (!quorumOnly && phase != Healthy) {
 		return notYet("%s is %s: %s", r.spec.Name, phase, reason)
 	}
 	for _, keys := range r.Keys() {
@@ -65,6 +55,8 @@ func (r *Roster) InstanceReady(q Request, now time.Time) *Refusal {
 		return needProbe()
 	case !s.isMember(who) || !s.serving():
 		return notYet("%s is not a healthy member yet", who.Name)
+	case len(r.observed.alarms) > 0:
+		return notYet("%s", r.alarmFindings()[0])
 	default:
 		return nil
 	}

@@ -26,11 +26,34 @@ func (r *Roster) downReason(s *seat) string {
 	switch {
 	case !s.Member.Started:
 		return fmt.Sprintf("%s has not started yet; it keeps its seat for up to %s (join_timeout)", s.Name, r.spec.JoinTimeout)
+	case s.watch.health == unknown:
+		return s.Name + " is not known to be up or down yet"
+	case s.watch.health == impaired && s.watch.lag.lagging:
+		return s.Name + " lags behind the others"
+	case s.watch.health == impaired:
+		return s.Name + " has damaged data"
 	case r.silence.blind:
 		return r.blindSpot()
+	case s.watch.refuses:
+		return fmt.Sprintf("%s is down: %s", s.Name, r.downCause(s))
+	case s.up():
+		return s.Name + " has missed a check-in"
 	default:
 		return fmt.Sprintf("%s has been down for %s; it keeps its seat for %s (replace_after)", s.Name, s.watch.downFor.Truncate(time.Second), r.spec.ReplaceAfter)
 	}
+}
+
+func (r *Roster) deadReason(s *seat) string {
+	if s.Lease != nil && len(r.seats) > r.spec.Size {
+		return fmt.Sprintf("%s is dead, and its lease keeps it a member until `muster lease %s %[1]s --release` or `muster retire %[2]s %[1]s`", s.Name, r.spec.Name)
+	}
+	return s.Name + " is dead, and its seat goes to a newcomer"
+}
+
+// blindSpot says why a group's members that are down keep their seats.
+func (r *Roster) blindSpot() string {
+	return fmt.Sprintf("most members fell silent at once (%d of %d are now), which may be muster's own outage; they keep their seats until most are heard again, or other instances have reached muster for up to %.0f minutes",
+		r.silence.quiet, r.silence.members, massSilence.Minutes())
 }
 
 func (r *Roster) seatlessReason(l Listed) string {
@@ -173,41 +196,6 @@ func (r *Roster) underWay() string {
 		return ""
 	}
 	return "; " + r.progress()
-}
-
-func (r *Roster) stillForming() string { return "the cluster is still forming: " + r.formingProgress() }
-
-func (r *Roster) formingProgress() string {
-	if r.Restoring() != nil && r.founded() {
-		return r.restoreProgress()
-	}
-	t := r.tally()
-	absent, members := t.absent(), t.voters()
-	text := fmt.Sprintf("%d of %d members are running%s", members-len(absent), members, r.observed.complaint)
-	if len(absent) == 0 {
-		return text + ", and have yet to elect a leader; check that they reach each other, and that muster reaches their client port"
-	}
-	if r.promotesItself() {
-		return fmt.Sprintf("%s (missing: %s); it takes every founder to elect the first leader, so if one is gone for good, run `muster reset %s`", text, some(absent), r.spec.Name)
-	}
-	return fmt.Sprintf("%s (missing: %s); if most founders are gone for good, run `muster reset %s`", text, some(absent), r.spec.Name)
-}
-
-func (r *Roster) noQuorumReason() string {
-	if r.observed.verdict == divided {
-		return r.observed.split.String() + "; muster changes nothing meanwhile"
-	}
-	if !r.formed() {
-		return r.stillForming()
-	}
-	t := r.tally()
-	absent, members := t.absent(), t.voters()
-	text := fmt.Sprintf("the cluster has no quorum: %d of %d voters answer%s", members-len(absent), members, r.observed.complaint)
-	if len(absent) == 0 {
-		return text + ", but none passes a linearizable read; muster changes nothing until one does"
-	}
-	return fmt.Sprintf("%s (missing: %s); muster changes nothing until they are back, and if their data is gone for good, `muster restore` starts from a snapshot, and `muster reset %s --force` from nothing",
-		text, some(absent), r.spec.Name)
 }
 
 func (r *Roster) full() string {

@@ -149,6 +149,9 @@ func (r *Roster) seatFor(l Listed, address netip.Addr, now time.Time) (*seat, st
 	if no != nil {
 		return nil, ""
 	}
+	if l.Name != "" {
+		r.emitOnce(now, "renamed", who.Name, "member %s calls itself %s, which is another seat's name, so muster calls it %s", l.ID, l.Name, who.Name)
+	}
 	return s, who.Name
 }
 

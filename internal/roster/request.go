@@ -28,6 +28,8 @@ type Request struct {
 	Expires   time.Time
 	// Problem is sent at check-in: one line on why the instance's daemon does not run, as far as its scripts know.
 	Problem string
+	// StoredKiB is sent at check-in: the size of its data.
+	StoredKiB uint64
 	// Unproven says why it has not shown the identity that the spec's admission asks of a newcomer.
 	Unproven string
 	// Start is set on /start, and clear on the routes that serve a config.
@@ -60,7 +62,7 @@ func (r *Roster) checkAddress(q *Request) *Refusal {
 	switch limited := len(r.spec.Networks) > 0; {
 	case !usable(q.Address):
 		return refuse(Forbidden, "address: %s is link-local, multicast or unspecified", q.Address.WithZone(""))
-	case !limited && q.Address != q.Source:
+	case !limited && q.Address != q.Source && !r.isSeatedDisk(q):
 		return refuse(Forbidden, "address: %s is not the connection's source %s; list `networks` in the spec to allow that", q.Address, q.Source)
 	case limited && !r.spec.InNetworks(q.Source):
 		return refuse(Forbidden, "the connection's source %s lies outside the spec's `networks`", q.Source)
@@ -68,6 +70,13 @@ func (r *Roster) checkAddress(q *Request) *Refusal {
 		return refuse(Forbidden, "address: %s lies outside the spec's `networks`", q.Address)
 	}
 	return nil
+}
+
+// isSeatedDisk reports whether the request has the secret of the instance that is seated at its address, which muster dials already.
+// So it is that instance, even where its requests leave from a second address.
+func (r *Roster) isSeatedDisk(q *Request) bool {
+	s := r.byAddress[q.Address]
+	return q.Disk != "" && s != nil && s.holds(q)
 }
 
 // couldBe reports whether nothing in the request says that it comes from another machine at this address.
@@ -169,8 +178,9 @@ func (r *Roster) identifyAnywhere(q *Request) (*seat, *instance, *Refusal) {
 }
 
 // noteRequest keeps what a seated instance says of itself. It writes only when there is news.
-func (r *Roster) noteRequest(s *seat, who *instance, q *Request) {
+func (r *Roster) noteRequest(s *seat, who *instance, q *Request, now time.Time) {
 	if who.renamedBy(q) {
+		r.emit(now, "renamed", s.Name, "the instance %s of %s now has the id %s", who.id(), s.Name, q.ID)
 		r.edit(s, func() { who.ID = q.ID })
 	}
 	if who.Disk == "" && q.Disk != "" {

@@ -79,7 +79,7 @@ func (r *Roster) endFormation() {
 	r.head.Outdated, r.head.DroppedMajority, r.head.Regathering = false, false, false
 	r.head.UnknownTokens = len(r.unknownTokens.senders) > 0
 	r.dirty[headKey] = true
-	r.observed, r.blocker, r.failure = observation{}, "", ""
+	r.observed, r.announced, r.blocker, r.failure = observation{}, nil, "", ""
 	r.search, r.callers, r.unknownFormation, r.silence, r.unknownTokens.waiting = search{}, callers{}, unknownFormation{}, silence{}, nil
 	r.findOpenings()
 }

@@ -51,6 +51,8 @@ type Roster struct {
 	waiters      waiters
 	dependencies map[string]Standing
 	resolved     map[string][]netip.Addr
+	announced    []Finding // the causes that the events have
+	failedJoin   failedJoin
 	blocker      string // why the next membership change is not being made
 	failure      string // what the cluster said to the last attempt at it
 
@@ -59,6 +61,7 @@ type Roster struct {
 	search           search
 	unknownFormation unknownFormation
 	unknownTokens    unknownTokens
+	reports          reports
 	silence          silence
 	regatherFrom     time.Duration // the uptime at which a running group was found
 
@@ -130,6 +133,7 @@ func Empty(world World) *Roster {
 		byName:        map[string]*seat{},
 		formers:       formers{byDisk: map[string]*former{}, byID: map[string]*former{}, byMemberID: map[string]*former{}},
 		callers:       callers{},
+		reports:       reports{},
 		unknownTokens: unknownTokens{senders: map[netip.Addr]sender{}},
 		waiters:       waiters{byAddress: map[netip.Addr]*waiter{}, bySource: map[netip.Addr]int{}},
 	}

@@ -58,6 +58,21 @@ type Probe struct {
 	Pool *Pool
 	// Complaint is set if the call failed for want of the right certificate or password.
 	Complaint string
+	// Failure is any other error than a refused connection or a timeout, from what is not a daemon that answers.
+	Failure string
+	// Applied is the index of the last entry of the log that it has applied, or 0.
+	Applied uint64
+	// Alarms are those of the whole cluster, as it knows them.
+	Alarms []Alarm
+	// Certificate is the one that it presented, if any.
+	Certificate Validity
+}
+
+// Alarm is a state that a cluster has raised, in which it passes reads and is not fit for use.
+type Alarm struct {
+	MemberID, Detail, Mend string
+	// Damaged is set where that member's data must not be relied on.
+	Damaged bool
 }
 
 // foundDaemon also holds for one that would not talk to muster.
@@ -104,6 +119,7 @@ func (r *Roster) fresh(mark Mark, now time.Time) bool {
 func (r *Roster) BeginRound(now time.Time) Round {
 	r.rounds++
 	r.lapseUnknownTokens(now)
+	r.lapseReports(now)
 	r.uptime.at(now)
 	round := Round{Spec: r.spec, mark: r.rounds, began: now, formation: r.head.Formation, Names: r.dnsNames()}
 	if r.seeking() {
@@ -136,6 +152,7 @@ func (r *Roster) Step(round Round, probes map[netip.Addr]Probe, now time.Time) *
 	if last.mark > 0 {
 		elapsed = r.observed.ended - last.ended
 	}
+	defer r.show(now)
 	return r.membership.observe(round, probes, elapsed, now)
 }
 

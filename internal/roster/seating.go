@@ -1,7 +1,6 @@
 package roster
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
@@ -10,7 +9,7 @@ import (
 type openings struct {
 	open      []*seat // to be inherited, in order of preference; some may have been taken since
 	replacing *seat   // holds a replace lease
-	down      *seat   // its voter is down, but not yet for long enough
+	down      []*seat // their members are down, but not yet for long enough
 }
 
 func (r *Roster) findOpenings() {
@@ -26,8 +25,8 @@ func (r *Roster) findOpenings() {
 			leased = append(leased, s)
 		case r.isOpen(s):
 			r.openings.open = append(r.openings.open, s)
-		case s.hasVoter() && !s.up():
-			r.openings.down = cmp.Or(r.openings.down, s)
+		case r.maySoonOpen(s):
+			r.openings.down = append(r.openings.down, s)
 		}
 	}
 	r.openings.open = slices.Insert(r.openings.open, 0, leased...)
@@ -38,6 +37,35 @@ func (r *Roster) isOpen(s *seat) bool {
 		return false
 	}
 	return s.vacant() || s.awaitsReplacement() || r.dead(s)
+}
+
+// maySoonOpen passes over a group's members that are still booting, so that a group grows side by side.
+func (r *Roster) maySoonOpen(s *seat) bool {
+	if s.hasVoter() {
+		return !s.up()
+	}
+	missedCheckIn := !r.spec.Probed() && s.watch.silent >= lateCheckin
+	return s.state() == filled && s.Member.Started && (s.watch.health == down || missedCheckIn)
+}
+
+// unusedFor returns how many of the waiters, in order of arrival, may have a new seat, as it bears on w.
+// While a member is down a newcomer is most likely its replacement, and waits for its seat and index.
+func (r *Roster) unusedFor(w *waiter, now time.Time) int {
+	unused, down := max(r.spec.MaxSize-len(r.seats), 0), len(r.openings.down)
+	switch {
+	case r.openings.replacing != nil:
+		return 0
+	case unused == 0 || down == 0:
+		return unused
+	case r.hasVoters():
+		return 0 // nobody could join meanwhile
+	case len(r.seats) < r.spec.Size:
+		return unused // the group is growing
+	case r.waiters.among(w, len(r.openings.open)+down, now):
+		return 0
+	default:
+		return down + unused // those ahead of it wait for the members that are down
+	}
 }
 
 // seat gives the waiter a seat, or says why not.
@@ -65,7 +93,7 @@ func (r *Roster) seat(w *waiter, now time.Time) *Refusal {
 		}
 	}
 	if r.isHeld() {
-		return r.held()
+		return r.held(now)
 	}
 	s, no := r.membership.offer(w, now)
 	if no != nil {
@@ -91,13 +119,9 @@ func (r *Roster) chooseFree(w *waiter, now time.Time) (*seat, *Refusal) {
 	for len(openings.open) > 0 && !r.isOpen(openings.open[0]) {
 		openings.open = openings.open[1:]
 	}
-	unused := max(r.spec.MaxSize-len(r.seats), 0)
-	if openings.replacing != nil || openings.down != nil {
-		unused = 0 // the newcomer is most likely that member's replacement, and waits for its seat
-	}
-	switch free := len(openings.open) + unused; {
-	case free == 0 && openings.down != nil:
-		return nil, notYet("%s", r.downReason(openings.down))
+	switch free := len(openings.open) + r.unusedFor(w, now); {
+	case free == 0 && len(openings.down) > 0:
+		return nil, notYet("%s", r.downReason(openings.down[0]))
 	case free == 0 && len(r.seats) < r.spec.MaxSize:
 		return nil, notYet("no new seat is given while %s is being replaced", openings.replacing.Name)
 	case free == 0 && r.silence.blind:

@@ -32,6 +32,7 @@ func (r *Roster) formed() bool { return r.stage() == formed }
 func (r *Roster) becomeForming(token string, founders int, now time.Time) {
 	f := &r.head.Formation
 	f.Token, f.Founders, f.GossipKey = token, founders, r.newGossipKey()
+	r.observed.quorateAt = r.uptime.at(now)
 	r.dirty[headKey] = true
 	r.emit(now, "founded", "", "the founders of formation %d are fixed", f.Number)
 }
@@ -83,6 +84,8 @@ type health int
 const (
 	unknown health = iota // it has not been probed, which is no evidence against it
 	up                    // it served a linearizable read or passed its check; a learner only has to answer
+	// impaired passed too, but lags behind or has damaged data. Nothing relies on it, and it is not replaced: it may recover, and it votes.
+	impaired
 	down
 )
 

@@ -2,23 +2,10 @@ package roster
 
 import (
 	"cmp"
-	"fmt"
 	"net/netip"
 	"time"
 
 	"github.com/muster-boot/muster/internal/spec"
-)
-
-// Phase sums up a cluster.
-type Phase string
-
-// The phases.
-const (
-	Gathering  Phase = "gathering"
-	Forming    Phase = "forming"
-	Healthy    Phase = "healthy"
-	Degraded   Phase = "degraded"
-	Quorumless Phase = "no-quorum"
 )
 
 // Status is a cluster as operators see it.
@@ -63,7 +50,10 @@ type MemberStatus struct {
 	Healthy, Leader, Founder, Retiring bool
 	// Adopted is set for a member that muster did not boot.
 	Adopted bool
-	reach   reach
+	State   MemberState
+	// StateSince and LastCheckIn are what this leader has seen. The second is zero until it has had one.
+	StateSince, LastCheckIn time.Time
+	reach                   reach
 }
 
 // WaiterStatus is an instance that was told "not yet".
@@ -87,11 +77,17 @@ func (r *Roster) Status(now time.Time) Status {
 	if r.hasVoters() && r.formed() {
 		status.Tolerance = new(r.tally().tolerance())
 	}
+	electing := r.electing()
 	for _, s := range r.seats {
 		if m := s.Member; m != nil {
+			state, since := r.memberState(s, electing), s.watch.shownSince
+			if state != s.watch.shown {
+				since = later(m.Seated, r.uptime.began) // it has not been through a round
+			}
 			status.Members = append(status.Members, MemberStatus{
 				InstanceStatus: m.status(s.Index), MemberID: m.MemberID, Version: cmp.Or(s.watch.version, m.Version), Role: m.Role,
-				Healthy: s.up(), Leader: r.leads(s), Founder: m.Founder, Retiring: m.Retiring,
+				State: state, StateSince: since, LastCheckIn: s.watch.lastCheckIn,
+				Healthy: s.up() || state == MemberHealthy, Leader: r.leads(s), Founder: m.Founder, Retiring: m.Retiring,
 				Adopted: m.Adopted, reach: m.Reach,
 			})
 		}
@@ -118,40 +114,9 @@ func (i *instance) status(index int) InstanceStatus {
 	return InstanceStatus{Peer{i.Name, index, i.Address}, i.id(), i.Hostname, i.Zone, i.Seated, i.Revision, i.BootToken, i.Expires}
 }
 
-func (r *Roster) phase(now time.Time) (Phase, string) {
-	switch {
-	case r.stage() == gathering:
-		if _, no := r.foundingObstacle(now); no != nil && r.Restoring() != nil {
-			return Gathering, fmt.Sprintf("to restore snapshot %s: %s", r.Restoring().Snapshot, no.Reason)
-		} else if no != nil {
-			return Gathering, no.Reason
-		}
-		return Gathering, "the founders have arrived, and are fixed when one of them asks again"
-	case r.isHeld():
-		return Forming, r.held().Reason
-	case r.stage() == forming:
-		return Forming, r.formingProgress()
-	case r.observed.verdict == divided:
-		return Degraded, r.noQuorumReason()
-	case r.hasVoters() && !r.quorate():
-		return Quorumless, r.noQuorumReason()
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
 	}
-	serving := r.countServing()
-	phase, reason := Healthy, fmt.Sprintf("%d of %d members are healthy", serving, max(serving, r.spec.Size))
-	if serving < r.spec.Size {
-		phase = Degraded
-	}
-	for _, s := range r.seats {
-		switch {
-		case s.state() != filled || s.up():
-		case r.dead(s):
-			return Degraded, fmt.Sprintf("%s; %s is dead, and its seat goes to a newcomer%s", reason, s.Name, r.underWay())
-		default:
-			return Degraded, fmt.Sprintf("%s; %s", reason, r.downReason(s))
-		}
-	}
-	if len(r.observed.seatless) > 0 {
-		return Degraded, fmt.Sprintf("%s; %s", reason, r.seatlessReason(r.observed.seatless[0]))
-	}
-	return phase, reason + r.underWay()
+	return b
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cockroachdb/datadriven"
 
+	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
@@ -23,7 +24,8 @@ func TestStories(t *testing.T) {
 	datadriven.Walk(t, "testdata/stories", func(t *testing.T, path string) {
 		s := &story{now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), stored: map[string][]byte{}, etcd: model{running: map[netip.Addr]string{}}}
 		s.world = roster.World{
-			Token: func() string { s.tokens++; return fmt.Sprint("token-", s.tokens) },
+			Token:     func() string { s.tokens++; return fmt.Sprint("token-", s.tokens) },
+			Authority: func(cluster string) pki.Pair { return pki.NewAuthority(cluster, s.now) },
 			Vet: func(_ *spec.Spec, facts roster.Facts) error {
 				if facts.Zone == "unrenderable" {
 					return errors.New("no such zone")
@@ -65,10 +67,13 @@ func (s *story) run(t *testing.T, d *datadriven.TestData) string {
 	}
 	s.out.Reset()
 	s.crashed = false
-	if !s.instanceCommand(d.Cmd) && !s.operatorCommand(d.Cmd, d.Input) && !s.worldCommand(d.Cmd) && !s.recoveryCommand(d.Cmd, d.Input) && !s.mishapCommand(d.Cmd) {
+	if !s.instanceCommand(d.Cmd) && !s.operatorCommand(d.Cmd, d.Input) && !s.worldCommand(d.Cmd) && !s.recoveryCommand(d.Cmd, d.Input) && !s.mishapCommand(d.Cmd) && !s.healthCommand(d.Cmd) {
 		d.Fatalf(t, "unknown command %q", d.Cmd)
 	}
 	s.commit()
+	if err := s.roster.Status(s.now).Check(); err != nil {
+		d.Fatalf(t, "%v", err)
+	}
 	// Whatever was decided must be in what was stored.
 	if live, loaded := storedPart(s.roster.Status(s.now)), storedPart(s.load().Status(s.now)); live != loaded {
 		d.Fatalf(t, "a restart would turn\n%s\ninto\n%s", live, loaded)
@@ -230,10 +235,12 @@ func (s *story) request(word string) roster.Request {
 	option := func(name, otherwise string) string {
 		return strings.TrimPrefix(cmp.Or(s.options[name], otherwise), "-")
 	}
+	stored, _ := strconv.ParseUint(s.options["stored"], 10, 64)
 	return roster.Request{
-		ID: option("id", word), Disk: roster.Digest(option("disk", word)), Address: address(option("address", word)),
+		StoredKiB: stored,
+		ID:        option("id", word), Disk: roster.Digest(option("disk", word)), Address: address(option("address", word)),
 		Source: address(option("source", option("address", word))), Hostname: s.options["hostname"], Zone: s.options["zone"],
-		Version: s.options["version"], Started: s.options["started"] == "1", PreviousID: s.options["previous_id"],
+		Version: s.options["version"], Started: s.options["started"] == "1", PreviousID: s.options["previous_id"], Problem: s.options["problem"],
 	}
 }
 
@@ -368,7 +375,14 @@ func (s *story) status() {
 		s.say("failure_tolerance: %d", *status.Tolerance)
 	}
 	for _, m := range status.Members {
-		s.say("%s %s %s %s healthy=%t", m.Name, m.InstanceID, m.Role, m.MemberID, m.Healthy)
+		line := fmt.Sprintf("%s %s %s %s healthy=%t", m.Name, m.InstanceID, m.Role, m.MemberID, m.Healthy)
+		if slices.Contains(s.words, "states") {
+			line += fmt.Sprintf(" %s for %s", m.State, s.now.Sub(m.StateSince).Truncate(time.Second))
+			if !m.LastCheckIn.IsZero() {
+				line += fmt.Sprintf(", checked in %s ago", s.now.Sub(m.LastCheckIn).Truncate(time.Second))
+			}
+		}
+		s.say("%s", line)
 	}
 	for _, n := range status.Newcomers {
 		s.say("%s %s newcomer", n.Name, n.InstanceID)
@@ -383,7 +397,7 @@ func (s *story) status() {
 		s.say("%s has a %s lease", l.Member, l.Reason)
 	}
 	for _, f := range status.Findings {
-		s.say("finding %s (fault=%t): %s; to mend: %s", f.Check, f.Fault, f.Detail, f.Mend)
+		s.say("finding %s (fault=%t): %s; to mend: %s", f.Check, f.Fault, f, f.Mend)
 	}
 }
 

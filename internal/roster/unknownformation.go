@@ -51,7 +51,7 @@ func (r *Roster) noteUnknownFormation(q *Request, now time.Time) {
 	if !r.isHeld() || r.heldForBackup() {
 		r.head.Hold = &hold{Address: q.Address}
 		r.dirty[headKey] = true
-		r.emit(now, "held", "", "%s", r.held().Reason)
+		r.emit(now, "held", "", "%s", r.held(now).Reason)
 	}
 	if h := r.head.Hold; q.Formation != "" && len(h.Formations) < maxUnknownFormations && !slices.Contains(h.Formations, q.Formation) {
 		h.Formations = append(h.Formations, q.Formation)
@@ -59,14 +59,17 @@ func (r *Roster) noteUnknownFormation(q *Request, now time.Time) {
 	}
 }
 
-func (r *Roster) held() *Refusal {
+func (r *Roster) held(now time.Time) *Refusal {
 	if r.seeking() && r.search.obstacle != "" {
 		return notYet("founding is held: %s", r.search.obstacle)
 	}
 	if r.heldForBackup() {
-		return r.backupHold()
+		return r.backupHold(now)
 	}
-	mend := "wait for muster to find and adopt it, or if that cluster is gone run `muster reset " + r.spec.Name + "`"
+	mend := "wait for muster to find and adopt it"
+	if !r.unknownFormationMayRun(now) {
+		mend += ", or if that cluster is gone run `muster reset " + r.spec.Name + "`"
+	}
 	if r.founded() {
 		mend = "destroy the founders and run `muster reset " + r.spec.Name + "`, after which it is adopted if it still checks in"
 	}

@@ -1,6 +1,9 @@
 package roster
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // longestRest is more than the service ever goes without running the rules, unless it is suspended.
 const longestRest = 6 * time.Second
@@ -8,8 +11,8 @@ const longestRest = 6 * time.Second
 // uptime counts the time for which this leader has been able to hear instances. Every wait for a check-in is measured
 // by it. The clock will not do: it also advances while the process is suspended, and it can be set.
 type uptime struct {
-	total time.Duration
-	last  time.Time
+	total       time.Duration
+	began, last time.Time
 }
 
 // at returns the count, and takes the call as proof that the process runs. A longer gap, or one backwards, adds nothing.
@@ -17,7 +20,7 @@ func (u *uptime) at(now time.Time) time.Duration {
 	if gap := now.Sub(u.last); gap > 0 && gap <= longestRest {
 		u.total += gap
 	}
-	u.last = now
+	u.began, u.last = cmp.Or(u.began, now), now
 	return u.total
 }
 

@@ -71,6 +71,7 @@ func (m *Machine) Ask(ctx context.Context, route string, wait int) (status int, 
 		name, _ := m.program().describe(m.settings)
 		form.Set("seat", name)
 		form.Set("index", m.index)
+		form.Set("stored", strconv.FormatInt(m.storedKiB(), 10))
 	}
 	if route == "start" && m.version == "" {
 		m.version = m.program().version(ctx)

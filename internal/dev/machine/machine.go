@@ -117,6 +117,16 @@ func (m *Machine) Signal(signal os.Signal) error {
 	return m.daemon.Signal(signal)
 }
 
+// PID returns the daemon's process ID, or 0.
+func (m *Machine) PID() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.daemon == nil {
+		return 0
+	}
+	return m.daemon.Pid
+}
+
 // Wipe kills the daemon and empties its data folder. The machine stays on.
 func (m *Machine) Wipe() error {
 	m.mu.Lock()
@@ -186,6 +196,16 @@ func (m *Machine) Seen() Seen {
 func (m *Machine) hasData() bool {
 	logs, _ := filepath.Glob(filepath.Join(m.DataDir(), m.program().raftLog()))
 	return len(logs) > 0
+}
+
+func (m *Machine) storedKiB() (size int64) {
+	_ = filepath.Walk(m.DataDir(), func(_ string, file os.FileInfo, err error) error {
+		if err == nil { // the daemon may have removed it meanwhile
+			size += file.Size()
+		}
+		return nil
+	})
+	return size >> 10
 }
 
 func (m *Machine) markStarted() { m.started = m.started || m.hasData() }

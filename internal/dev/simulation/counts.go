@@ -43,6 +43,7 @@ const (
 	hiddenHost
 	stuckDaemon
 	laggard
+	slowLoad
 	slowInstall
 	move
 	reusedAddress
@@ -129,6 +130,7 @@ var countNames = [kindsOfCount]string{
 	hiddenHost:        "hosts that muster cannot reach",
 	stuckDaemon:       "daemons that will not start",
 	laggard:           "instances that never catch up",
+	slowLoad:          "snapshots that take longer than join_timeout to load",
 	slowInstall:       "slow installs",
 	move:              "changed addresses",
 	reusedAddress:     "reused addresses",

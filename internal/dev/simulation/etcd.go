@@ -105,12 +105,15 @@ func (e *etcd) join(m *machine, answer *roster.Facts) *data {
 		// etcd panics at this or, after a change of leader, silently forgets the member's votes.
 		e.fail("%s starts empty as voter %s, which has had data", m.id, self.id)
 	}
+	joined := &data{raft: r, memberID: self.id, address: m.address}
 	if !self.learner {
 		e.reach(lateFounder)
-	} else {
-		e.checkVersion(m, r)
+		return joined
 	}
-	return &data{raft: r, memberID: self.id, address: m.address}
+	if e.checkVersion(m, r); m.slow {
+		joined.loading = period{e.now, e.now.Add(joinTimeout * 3 / 2)}
+	}
+	return joined
 }
 
 func (e *etcd) probe(p *process, round roster.Round) map[netip.Addr]roster.Probe {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/roster"
+	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
 )
 
@@ -152,6 +153,7 @@ func (w *world) launch() {
 		m.address, m.data, w.spares = w.spares[last].address, w.spares[last].data, w.spares[:last]
 	}
 	m.lagging = w.spec.Guarded() && w.mishap(30, laggard)
+	m.slow = w.shape.kind == spec.Etcd && w.mishap(15, slowLoad)
 	w.note("%s is launched at %s (with data: %t)", m.id, m.address, m.data != nil)
 	w.machines = append(w.machines, m)
 }

@@ -21,6 +21,7 @@ type data struct {
 	raft     *raft
 	memberID string
 	address  netip.Addr // that its settings name
+	loading  period     // in which it receives the leader's snapshot
 	writes   int        // how many of the acknowledged ones it holds
 }
 
@@ -59,6 +60,7 @@ type machine struct {
 	silent  bool // it is off, and its peers have not noticed
 	stuck   bool // its daemon will not start
 	lagging bool // as a learner it never catches up
+	slow    bool // as an etcd learner it takes longer than join_timeout to catch up
 	moved   bool // it has changed its address
 	roams   bool // its daemon votes from an address that the cluster does not list
 	// shielded keeps faults off it for a moment.
@@ -248,6 +250,9 @@ func (m *machine) checkIn() {
 	m.mark()
 	q := m.request()
 	q.Formation, q.Seat, m.checking, m.nextCheckIn = m.formation, m.seat, true, w.now.Add(checkInEvery)
+	if hadData && w.now.Before(m.data.loading.until) {
+		q.StoredKiB = uint64(w.now.Sub(m.data.loading.from) / time.Second) //nolint:gosec // time goes forward
+	}
 	m.send(func(p *process, c *steward.Cluster) {
 		if m.life != life {
 			return
@@ -256,14 +261,14 @@ func (m *machine) checkIn() {
 			w.reach(unknownToken)
 			p.steward.NoteUnknownToken(clusterName, q.Source)
 			p.view.checkIns[sender{q.Disk, q.Address}] = checkIn{w.now, w.ledger.head.Formation.Number, true}
-			m.noteStray(p)
+			m.noteUnknownFormation(p)
 			return
 		}
 		sent, harms, listed, formation := w.now, w.harms, m.entry(), w.ledger.head.Formation.Number
 		line, err := c.CheckIn(p.life, q)
 		if err == nil {
 			p.view.checkIns[sender{q.Disk, q.Address}] = checkIn{sent, formation, false}
-			m.noteStray(p)
+			m.noteUnknownFormation(p)
 		} else {
 			w.hindrances++
 		}
@@ -300,8 +305,8 @@ func (m *machine) entry() *peer {
 	return nil
 }
 
-// noteStray notes that the process has heard from a running member of a formation that its store does not know.
-func (m *machine) noteStray(p *process) {
+// noteUnknownFormation notes that the process has heard from a running member of a formation that its store does not know.
+func (m *machine) noteUnknownFormation(p *process) {
 	if head := &m.w.ledger.head; head.Formation.Token == "" && m.running && m.data != nil && !m.w.ended(m.data.raft) && m.formation == m.data.raft.token {
 		p.view.unknownFormation = unknownCheckIn{m.w.now, head.Formation.Number}
 	}

@@ -91,12 +91,8 @@ func (p *process) open() {
 	var err error
 	p.steward, err = steward.Open(p.life, steward.Options{
 		Store: p, Scheduler: p, Log: zerolog.Nop(), Confirm: p.confirm,
-		NewDriver: func(spec.Kind) driver.Driver { return p },
-		AfterRules: func(r *roster.Roster) {
-			if err := r.CheckInvariants(); err != nil {
-				w.fail("an invariant is broken: %v", err)
-			}
-		},
+		NewDriver:  func(spec.Kind) driver.Driver { return p },
+		AfterRules: w.checkRoster,
 		World: roster.World{
 			Token: func() string { return w.makeName("token") },
 			Vet:   func(*spec.Spec, roster.Facts) error { return nil },
@@ -105,6 +101,18 @@ func (p *process) open() {
 	if err != nil {
 		w.fail("muster cannot start on its own store: %v", err)
 		p.crashed, p.closed = true, true
+	}
+}
+
+// checkRoster runs after every step. A status takes long to word, so only some are checked.
+func (w *world) checkRoster(r *roster.Roster) {
+	if err := r.CheckInvariants(); err != nil {
+		w.fail("an invariant is broken: %v", err)
+	}
+	if w.steps++; w.steps%64 == 0 && r.Spec() != nil {
+		if err := r.Status(w.now).Check(); err != nil {
+			w.fail("the status is at odds with itself: %v", err)
+		}
 	}
 }
 

@@ -92,7 +92,7 @@ func (r *raft) elect(w *world) {
 		r.leader = pick(w, r.members...)
 	}
 	for _, p := range r.members {
-		if r.follows(p) {
+		if r.follows(p) && !w.now.Before(p.host.data.loading.until) {
 			// The unit marks the data once the daemon is ready.
 			p.started, p.host.marked = true, true
 			p.host.lagging = p.host.lagging && p.learner

@@ -68,6 +68,7 @@ type world struct {
 	spares   []spare
 	version  string // that founders run
 	image    string // the version that a new machine gets
+	steps    int    // how often the rules have run
 	serial   int    // of the last name that was made up
 
 	store                  memory

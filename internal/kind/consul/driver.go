@@ -21,6 +21,7 @@ const maxAnswer = 32 << 20
 type Driver struct {
 	transport *http.Transport
 	spec      *spec.Spec
+	redial    driver.Redial
 }
 
 // follow starts afresh with each revision of the spec, whose credentials may have changed.

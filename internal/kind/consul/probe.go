@@ -2,8 +2,10 @@ package consul
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"net/http"
+	"net/http/httptrace"
 	"net/netip"
 	"regexp"
 	"strings"
@@ -27,6 +29,11 @@ var (
 // self is what muster reads of /v1/agent/self, which the api package leaves untyped.
 type self struct {
 	Config struct{ NodeID, Version string }
+	Stats  struct {
+		Raft struct {
+			Applied uint64 `json:"applied_index,string"`
+		}
+	}
 }
 
 func readSelf(ctx context.Context, client *api.Client) (agent self, err error) {
@@ -39,7 +46,11 @@ func reading(ctx context.Context) *api.QueryOptions { return new(api.QueryOption
 // Probe implements driver.Driver. It gives no ClusterID, as Consul has none.
 func (d *Driver) Probe(ctx context.Context, round roster.Round) map[netip.Addr]roster.Probe {
 	d.follow(round.Spec)
+	if d.redial.Due() {
+		d.Close()
+	}
 	probes := driver.ProbeAll(ctx, round.Addresses, d.probe)
+	d.redial.Note(probes)
 	if round.Seeking {
 		d.addPool(ctx, round.Addresses, probes)
 	}
@@ -51,15 +62,21 @@ func (d *Driver) probe(ctx context.Context, address netip.Addr) roster.Probe {
 	if err != nil {
 		return roster.Probe{}
 	}
-	// This call needs neither a token nor a leader.
-	leader, err := client.Status().LeaderWithQueryOptions(reading(ctx))
-	if err != nil {
-		return roster.Probe{Closed: driver.IsClosed(err), Complaint: driver.CertificateComplaint(err)}
-	}
 	probe := roster.Probe{Answers: true}
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		if secured, is := got.Conn.(*tls.Conn); is {
+			probe.Certificate = driver.ValidityOf(secured.ConnectionState())
+		}
+	}})
+	// This call needs neither a token nor a leader.
+	leader, err := client.Status().LeaderWithQueryOptions(reading(traced))
+	if err != nil {
+		return driver.Failed(ctx, err)
+	}
 	agent, err := readSelf(ctx, client)
 	if err == nil {
 		probe.MemberID, probe.Version = idPattern.FindString(agent.Config.NodeID), versionPattern.FindString(agent.Config.Version)
+		probe.Applied = agent.Stats.Raft.Applied // a follower passes its reads on to the leader, so only this shows that it lags
 	}
 	// Without a leader a read would hang, and no token can be checked.
 	if leader == "" {

@@ -81,3 +81,12 @@ func Resolve(ctx context.Context, names []string) [][]netip.Addr {
 func HTTPClient(transport http.RoundTripper) *http.Client {
 	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
+
+// Failed returns the probe of an address at which no daemon answered, with what err says of the cause.
+func Failed(ctx context.Context, err error) roster.Probe {
+	probe := roster.Probe{Closed: IsClosed(err), Complaint: CertificateComplaint(err)}
+	if !probe.Closed && ctx.Err() == nil {
+		probe.Failure = OneLine(err)
+	}
+	return probe
+}

@@ -1,11 +1,15 @@
 package driver
 
 import (
+	"cmp"
 	"crypto/tls"
+	"net/netip"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/muster-boot/muster/internal/auth/pki"
+	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
@@ -41,3 +45,33 @@ var certificateError = regexp.MustCompile(`(x509|remote error: tls): [ !#-\[\]-~
 
 // CertificateComplaint returns what err says about certificates, if anything.
 func CertificateComplaint(err error) string { return certificateError.FindString(err.Error()) }
+
+// ValidityOf returns that of the certificate which the other end presented.
+func ValidityOf(state tls.ConnectionState) roster.Validity {
+	if len(state.PeerCertificates) == 0 {
+		return roster.Validity{}
+	}
+	return roster.Validity{From: state.PeerCertificates[0].NotBefore, Until: state.PeerCertificates[0].NotAfter}
+}
+
+// Redial says when a driver must drop its connections. One that is open goes on working after its certificate has expired
+// or been replaced, and so would hide what a client meets.
+type Redial struct{ at time.Time }
+
+// Due is asked before a round.
+func (r *Redial) Due() bool {
+	due := !r.at.IsZero() && time.Now().After(r.at)
+	if due {
+		r.at = time.Time{}
+	}
+	return due
+}
+
+// Note takes a round's probes.
+func (r *Redial) Note(probes map[netip.Addr]roster.Probe) {
+	for _, probe := range probes {
+		if until := probe.Certificate.Until; !until.IsZero() {
+			r.at = slices.MinFunc([]time.Time{cmp.Or(r.at, time.Now().Add(time.Minute)), until}, time.Time.Compare)
+		}
+	}
+}

@@ -20,6 +20,7 @@ type Driver struct {
 	clients map[netip.Addr]*clientv3.Client
 	peers   *http.Client
 	access  access
+	redial  driver.Redial
 	token   string // from the last login
 }
 

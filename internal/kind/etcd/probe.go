@@ -12,6 +12,9 @@ import (
 
 	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
+	grpcpeer "google.golang.org/grpc/peer"
 
 	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
@@ -31,7 +34,11 @@ var (
 func (d *Driver) Probe(ctx context.Context, round roster.Round) map[netip.Addr]roster.Probe {
 	d.follow(round.Spec)
 	d.keepOnly(round.Addresses)
+	if d.redial.Due() {
+		d.Close()
+	}
 	probes, loggedOut := d.probeAll(ctx, round)
+	d.redial.Note(probes)
 	if !loggedOut || round.Spec.Auth == (spec.Auth{}) {
 		return probes
 	}
@@ -79,7 +86,8 @@ func (d *Driver) probeClientPort(ctx context.Context, s *spec.Spec, address neti
 	if err != nil {
 		return roster.Probe{}, err
 	}
-	status, err := pb.NewMaintenanceClient(connection).Status(ctx, &pb.StatusRequest{})
+	var other grpcpeer.Peer
+	status, err := pb.NewMaintenanceClient(connection).Status(ctx, &pb.StatusRequest{}, grpc.Peer(&other))
 	if err != nil {
 		return roster.Probe{}, err
 	}
@@ -89,6 +97,11 @@ func (d *Driver) probeClientPort(ctx context.Context, s *spec.Spec, address neti
 		MemberID:  hexID(status.GetHeader().GetMemberId()),
 		LeaderID:  hexID(status.GetLeader()),
 		Version:   versionPattern.FindString(status.GetVersion()),
+		Applied:   status.GetRaftAppliedIndex(),
+		Alarms:    alarms(status),
+	}
+	if secured, is := other.AuthInfo.(credentials.TLSInfo); is {
+		probe.Certificate = driver.ValidityOf(secured.State)
 	}
 	if status.GetIsLearner() {
 		return probe, nil
@@ -135,11 +148,14 @@ func (d *Driver) probePeerPort(ctx context.Context, s *spec.Spec, address netip.
 	}
 	response, err := d.peers.Do(request)
 	if err != nil {
-		return roster.Probe{Closed: driver.IsClosed(err)}
+		return driver.Failed(ctx, err)
 	}
 	defer response.Body.Close()
 	id, err := strconv.ParseUint(response.Header.Get("X-Etcd-Cluster-ID"), 16, 64)
-	return roster.Probe{Answers: err == nil, ClusterID: hexID(id)}
+	if err != nil {
+		return roster.Probe{Failure: "a program that is not etcd answers on its peer port"}
+	}
+	return roster.Probe{Answers: true, ClusterID: hexID(id)}
 }
 
 // hexID spells an ID as etcdctl does.

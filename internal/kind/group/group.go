@@ -4,6 +4,7 @@ package group
 import (
 	"context"
 	"embed"
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -48,15 +49,20 @@ type Driver struct{}
 // Probe implements driver.Driver.
 func (Driver) Probe(ctx context.Context, round roster.Round) map[netip.Addr]roster.Probe {
 	return driver.ProbeAll(ctx, round.Addresses, func(ctx context.Context, address netip.Addr) roster.Probe {
-		passed := passes(ctx, round.Spec.Check, address)
-		return roster.Probe{Answers: passed, Serves: passed}
+		if err := run(ctx, round.Spec.Check, address); err != nil {
+			return driver.Failed(ctx, err)
+		}
+		return roster.Probe{Answers: true, Serves: true}
 	})
 }
 
-func passes(ctx context.Context, check spec.Check, address netip.Addr) bool {
+func run(ctx context.Context, check spec.Check, address netip.Addr) error {
 	if check.TCP != 0 {
 		connection, err := new(net.Dialer).DialContext(ctx, "tcp", netip.AddrPortFrom(address, check.TCP).String())
-		return err == nil && connection.Close() == nil
+		if err != nil {
+			return err
+		}
+		return connection.Close()
 	}
 	host := address.String()
 	if address.Is6() {
@@ -64,14 +70,17 @@ func passes(ctx context.Context, check spec.Check, address netip.Addr) bool {
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+host+check.HTTP, nil)
 	if err != nil {
-		return false
+		return err
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return false
+		return err
 	}
 	defer response.Body.Close()
-	return response.StatusCode >= http.StatusOK && response.StatusCode < http.StatusBadRequest
+	if response.StatusCode < http.StatusOK || response.StatusCode >= http.StatusBadRequest {
+		return fmt.Errorf("its check is answered with HTTP %d", response.StatusCode)
+	}
+	return nil
 }
 
 // Do implements driver.Driver.

@@ -18,9 +18,6 @@ import (
 	"github.com/muster-boot/muster/internal/spec"
 )
 
-// notice is how long before its end a certificate gets a warning.
-const notice = 14 * 24 * time.Hour
-
 func is[E error](err error) bool {
 	_, found := errors.AsType[E](err)
 	return found
@@ -31,9 +28,8 @@ func isOutOfDate(err error) bool {
 	return found && invalid.Reason == x509.Expired
 }
 
-// endsSoon spares a short-lived certificate until its renewal is overdue.
 func endsSoon(c *x509.Certificate, now time.Time) bool {
-	return c.NotAfter.Sub(now) < min(notice, c.NotAfter.Sub(c.NotBefore)/3) && c.NotAfter.Sub(c.NotBefore) > notice
+	return roster.Validity{From: c.NotBefore, Until: c.NotAfter}.EndsSoon(now)
 }
 
 func end(c *x509.Certificate) string { return c.NotAfter.UTC().Format(time.RFC3339) }

@@ -70,12 +70,26 @@ func (all Resources) Check(clusters []api.Cluster, h Harmless) []Verdict {
 // costs reports whether to take the member down uses up any of the margin that is left.
 func costs(cluster api.Cluster, member api.ClusterMember, left int) bool {
 	switch voter := member.Role == api.RoleVoter; {
-	case voter && cluster.Phase == api.PhaseNoQuorum:
-		return true // no voter is healthy then, yet each holds data that is needed
+	case voter && cluster.Phase != api.PhaseForming && !mostAreHealthy(cluster):
+		return true // whatever its own health, it holds data that is needed
+	case member.State == api.MemberStateUnknown:
+		return true // it may well be healthy
 	case voter && member.Healthy && (member.Retiring || leased(cluster, member)):
 		return left < 0 // the margin allows for its loss already; below zero, the cluster needs its vote after all
 	}
 	return standing(cluster, member)
+}
+
+func mostAreHealthy(cluster api.Cluster) bool {
+	lead := 0
+	for _, member := range cluster.Members {
+		if member.Serving() {
+			lead++
+		} else if member.Role == api.RoleVoter {
+			lead--
+		}
+	}
+	return lead > 0
 }
 
 func standing(cluster api.Cluster, member api.ClusterMember) bool {

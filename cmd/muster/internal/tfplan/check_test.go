@@ -73,6 +73,10 @@ func TestSpareIsTheServicesFigure(t *testing.T) {
 func TestCheck(t *testing.T) {
 	leased, quorumless := cluster("vvv"), cluster("VVV")
 	leased.Leases, quorumless.Phase = []api.Lease{{Index: 2}}, api.PhaseNoQuorum
+	unheard := cluster("MMM") // just after a restart of the service
+	for i := range unheard.Members {
+		unheard.Members[i].State = api.MemberStateUnknown
+	}
 	for _, test := range []struct {
 		plan     string
 		cluster  api.Cluster
@@ -89,6 +93,8 @@ func TestCheck(t *testing.T) {
 		{"replace-one", cluster("vvl"), nil, false, "can spare 0"},
 		{"replace-one", leased, nil, false, "can spare 0"},
 		{"replace-one", quorumless, nil, false, "can spare 0"},
+		{"replace-one", cluster("VVv"), nil, false, "can spare 0"}, // two that lag still vote
+		{"replace-all", unheard, nil, false, "can spare 0"},
 		{"tags", cluster("vvv"), nil, true, "takes down 0"},
 		{"resize", cluster("vvv"), nil, false, "aws_instance.etcd[1], which is prod-1, is updated in place (instance_type)"},
 		{"resize", cluster("vvv"), tfplan.Harmless{"instance_type"}, true, "takes down 0"},

@@ -63,6 +63,10 @@ var others = []struct{ name, what, file, before, after string }{
 		"return slices.Contains(r.head.AdoptUsed, e)", "return !MUTANT && slices.Contains(r.head.AdoptUsed, e)",
 	},
 	{
+		"progress-ignored", "a learner is given up while its data grows", "internal/roster/observe.go",
+		"&& kib > w.storedKiB", "&& kib > w.storedKiB && !MUTANT",
+	},
+	{
 		"unknown-is-former", "a Consul server that the store does not know is removed", "internal/roster/membership_self.go",
 		"return r.formers.byMemberID[l.ID] != nil", "return MUTANT || r.formers.byMemberID[l.ID] != nil",
 	},
