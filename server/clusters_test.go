@@ -10,6 +10,7 @@ import (
 
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/spec"
+	"github.com/muster-boot/muster/internal/steward"
 )
 
 func TestApply(t *testing.T) {
@@ -152,4 +153,23 @@ func TestAdminTokenIsMadeOnce(t *testing.T) {
 	h.start()
 	h.send("127.0.0.1", "GET /v1/clusters", "", "Authorization: bearer "+strings.TrimSpace(string(token))).is(http.StatusOK)
 	h.send("127.0.0.1", "GET /v1/clusters", "", "Authorization: Bearer").is(http.StatusUnauthorized)
+}
+
+func TestStoredSpecThatWouldNowBeRefusedStillServes(t *testing.T) {
+	h := startHarness(t)
+	h.admin("PUT /v1/clusters/prod", etcdSpec+"settings: {quota-backend-byte: 1}").is(http.StatusUnprocessableEntity, "quota-backend-bytes")
+	old, err := spec.Parse([]byte(etcdSpec))
+	h.must(err)
+	old.Settings = map[string]spec.Literal{"quota-backend-byte": []byte(`"1"`)} // as an earlier release stored it
+	_, err = h.server.handlers.steward.Apply(old, steward.ApplyOptions{})
+	h.must(err)
+	h.stop()
+	h.start()
+
+	h.boot("2", "/cloud-config?id=i-2").is(http.StatusOK, "ETCD_QUOTA_BACKEND_BYTE=")
+	h.admin("PUT /v1/clusters/prod?dry_run=true", etcdSpec).is(http.StatusOK, "-  quota-backend-byte")
+	rotated := parse[api.Cluster](h.admin("POST /v1/clusters/prod/boot-tokens", "{}").is(http.StatusOK, "quota-backend-byte"))
+	h.admin("DELETE /v1/clusters/prod/boot-tokens/"+rotated.BootTokens[0].ID+"?force=true", "").is(http.StatusNoContent)
+	h.admin("GET /v1/clusters/prod/members/prod-0/cloud-config", "").is(http.StatusOK)
+	h.admin("GET /v1/clusters/prod/revisions", "").is(http.StatusOK)
 }

@@ -160,6 +160,11 @@ func (s *Spec) checkSettings() *Error {
 	if len(s.Settings) > 0 && s.Service == ServiceNone {
 		return Fault("settings", "have no effect with `service: none`")
 	}
+	for _, name := range s.UncheckedSettings {
+		if s.Settings[name] == nil {
+			return Fault("unchecked_settings", "%q is not one of `settings`: give its value there, and only its name here", Shorten(name))
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
 		if err := s.Traits().CheckSetting(s, name); err != nil {
 			return err
@@ -179,6 +184,19 @@ func (s *Spec) Warnings() []string {
 	}
 	if s.ReplaceAfter < Duration(30*time.Second) {
 		warnings = append(warnings, fmt.Sprintf("replace_after: a member that reboots for more than %s can lose its seat", s.ReplaceAfter))
+	}
+	return append(warnings, s.settingWarnings()...)
+}
+
+func (s *Spec) settingWarnings() (warnings []string) {
+	warn := s.Traits().SettingWarning
+	if warn == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
+		if warning := warn(s, name); warning != "" && !s.Unchecked(name) {
+			warnings = append(warnings, "settings."+name+": "+warning)
+		}
 	}
 	return warnings
 }

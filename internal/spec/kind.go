@@ -54,6 +54,8 @@ type Traits struct {
 	Complete func(*Spec) *Error
 	// CheckSetting checks one of `settings`. A kind without a daemon has none to check.
 	CheckSetting func(s *Spec, name string) *Error
+	// SettingWarning, if set, says what is doubtful about a setting that has passed the check, or returns "".
+	SettingWarning func(s *Spec, name string) string
 	// SettingTag is set where `settings` are JSON values, and not the text of flags.
 	// It returns the YAML tag that the daemon wants for the scalar at a path, or "" to keep the one that was typed.
 	SettingTag func(path, text string) string

@@ -31,6 +31,7 @@ func ParseWithFiles(data []byte, files Files) (*Spec, error) {
 	// How settings are read depends on the kind, which may come after them.
 	readers, readSettings := s.readers(), func() {}
 	readers["settings"] = func(v value) { readSettings = func() { s.readSettings(v) } }
+	readers["unchecked_settings"] = func(v value) { v.items(s.readUnchecked) }
 	value{reading: pass, node: root}.fields(readers)
 	readSettings()
 	if pass.err != nil {
@@ -136,6 +137,12 @@ func (s *Spec) readSettings(v value) {
 			s.Settings[key] = encode(entry.text())
 		}
 	})
+}
+
+func (s *Spec) readUnchecked(v value) {
+	if s.UncheckedSettings = append(s.UncheckedSettings, v.word()); len(s.UncheckedSettings) > maxSettings {
+		v.fail("at most %d may be given", maxSettings)
+	}
 }
 
 func (s *Spec) readDependency(v value) {

@@ -13,40 +13,41 @@ import (
 
 // Spec is a checked spec with its defaults filled in. Nothing changes it once it is in use.
 type Spec struct {
-	Name           string             `json:"name"`
-	Kind           Kind               `json:"kind"`
-	Size           int                `json:"size"`
-	MaxSize        int                `json:"max_size"`
-	Founders       int                `json:"founders"`
-	MemberName     NamePattern        `json:"member_name"`
-	BootToken      string             `json:"boot_token,omitempty"`
-	OldBootTokens  []string           `json:"old_boot_tokens,omitempty"` // digests; only the roster sets them
-	Networks       []netip.Prefix     `json:"networks,omitempty"`
-	DependsOn      []string           `json:"depends_on,omitempty"`
-	FoundAfter     *Duration          `json:"found_after,omitempty"` // nil until the roster knows where the token came from
-	ReplaceAfter   Duration           `json:"replace_after"`
-	JoinTimeout    Duration           `json:"join_timeout"`
-	Service        Service            `json:"service"`
-	Install        Install            `json:"install,omitzero"`
-	DataDir        string             `json:"data_dir,omitempty"`
-	PersistentData bool               `json:"persistent_data,omitempty"`
-	Datacenter     string             `json:"datacenter,omitempty"`
-	Settings       map[string]Literal `json:"settings,omitempty"`
-	Ports          Ports              `json:"ports,omitzero"`
-	TLS            string             `json:"tls,omitempty"`
-	Certificates   Certificates       `json:"certificates,omitzero"`
-	Auth           Auth               `json:"auth,omitzero"`
-	Admission      string             `json:"admission"`
-	AWS            *AWS               `json:"aws,omitempty"`
-	Adopt          []Endpoint         `json:"adopt,omitempty"`
-	Snapshots      Snapshots          `json:"snapshots,omitzero"`
-	Check          Check              `json:"check,omitzero"`
-	MaxUnavailable int                `json:"max_unavailable,omitempty"`
-	Vars           map[string]Literal `json:"vars,omitempty"`
-	Bind           map[string]string  `json:"bind,omitempty"`
-	Secrets        map[string]Literal `json:"secrets,omitempty"`
-	Templates      []Template         `json:"templates,omitempty"`
-	Keys           []KeyBlock         `json:"keys,omitempty"`
+	Name              string             `json:"name"`
+	Kind              Kind               `json:"kind"`
+	Size              int                `json:"size"`
+	MaxSize           int                `json:"max_size"`
+	Founders          int                `json:"founders"`
+	MemberName        NamePattern        `json:"member_name"`
+	BootToken         string             `json:"boot_token,omitempty"`
+	OldBootTokens     []string           `json:"old_boot_tokens,omitempty"` // digests; only the roster sets them
+	Networks          []netip.Prefix     `json:"networks,omitempty"`
+	DependsOn         []string           `json:"depends_on,omitempty"`
+	FoundAfter        *Duration          `json:"found_after,omitempty"` // nil until the roster knows where the token came from
+	ReplaceAfter      Duration           `json:"replace_after"`
+	JoinTimeout       Duration           `json:"join_timeout"`
+	Service           Service            `json:"service"`
+	Install           Install            `json:"install,omitzero"`
+	DataDir           string             `json:"data_dir,omitempty"`
+	PersistentData    bool               `json:"persistent_data,omitempty"`
+	Datacenter        string             `json:"datacenter,omitempty"`
+	Settings          map[string]Literal `json:"settings,omitempty"`
+	UncheckedSettings []string           `json:"unchecked_settings,omitempty"`
+	Ports             Ports              `json:"ports,omitzero"`
+	TLS               string             `json:"tls,omitempty"`
+	Certificates      Certificates       `json:"certificates,omitzero"`
+	Auth              Auth               `json:"auth,omitzero"`
+	Admission         string             `json:"admission"`
+	AWS               *AWS               `json:"aws,omitempty"`
+	Adopt             []Endpoint         `json:"adopt,omitempty"`
+	Snapshots         Snapshots          `json:"snapshots,omitzero"`
+	Check             Check              `json:"check,omitzero"`
+	MaxUnavailable    int                `json:"max_unavailable,omitempty"`
+	Vars              map[string]Literal `json:"vars,omitempty"`
+	Bind              map[string]string  `json:"bind,omitempty"`
+	Secrets           map[string]Literal `json:"secrets,omitempty"`
+	Templates         []Template         `json:"templates,omitempty"`
+	Keys              []KeyBlock         `json:"keys,omitempty"`
 
 	// DNSName is set only in the copy by which one adopted member is called. Its certificate is checked against it.
 	DNSName string `json:"-"`
@@ -139,6 +140,9 @@ func (s *Spec) Setting(name string) (text string) {
 	_ = json.Unmarshal(s.Settings[name], &text) // readSettings wrote it as text
 	return text
 }
+
+// Unchecked reports whether one of `settings` goes to the daemon even if muster does not know its name or its value.
+func (s *Spec) Unchecked(name string) bool { return slices.Contains(s.UncheckedSettings, name) }
 
 // InNetworks reports whether address lies inside one of `networks`.
 func (s *Spec) InNetworks(address netip.Addr) bool {

@@ -3,8 +3,6 @@ package etcd
 import (
 	"maps"
 	"net/netip"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,34 +10,6 @@ import (
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
-
-var (
-	settingPattern = regexp.MustCompile(`^[a-z][a-z0-9-]{0,99}$`)
-	// Printable ASCII but for the single quote, which is how both systemd and sh take a value literally.
-	settingValuePattern = regexp.MustCompile(`^[ -&(-~]*$`)
-)
-
-// decidedSettings are muster's to decide. A * matches any text.
-var decidedSettings = []string{
-	"name", "data-dir", "wal-dir", "config-file", "force-new-cluster*", "strict-reconfig-check",
-	"initial-cluster*", "initial-advertise-peer-urls", "advertise-client-urls",
-	"listen-client-urls", "listen-peer-urls", "discovery*", "proxy*",
-	"auto-tls", "cert-file", "key-file", "trusted-ca-file", "client-cert-auth", "client-cert-file", "client-key-file",
-	"peer-auto-tls", "peer-cert-file", "peer-key-file", "peer-trusted-ca-file", "peer-client-*", "peer-cert-allowed-*",
-}
-
-func checkSetting(s *spec.Spec, name string) *spec.Error {
-	decided := func(pattern string) bool { match, _ := path.Match(pattern, name); return match }
-	switch field, text := "settings."+spec.Shorten(name), s.Setting(name); {
-	case !settingPattern.MatchString(name):
-		return spec.Fault(field, "must be named as the daemon's flag without its dashes, such as quota-backend-bytes")
-	case slices.ContainsFunc(decidedSettings, decided):
-		return spec.Fault(field, "is decided by muster and cannot be set")
-	case !settingValuePattern.MatchString(text) || len(text) > 4096:
-		return spec.Fault(field, "must be one line of at most 4096 printable ASCII characters, with no single quote")
-	}
-	return nil
-}
 
 func start(s *spec.Spec, f roster.Facts) string {
 	e := memberEnv(s, f)
