@@ -104,8 +104,6 @@ func (t *template) render(scope map[string]cty.Value) (p piece, err error) {
 		p.ignition, err = ignition.Parse(t.label(), p.text)
 	case t.format == script && !strings.HasPrefix(text, "#!"):
 		return p, fmt.Errorf("%s: is a script for some instances and not for others: make it two templates", t.label())
-	case t.format == CloudConfig && strings.HasPrefix(text, "variant:"):
-		return p, fmt.Errorf("%s: is a Butane config: give the Ignition JSON that `butane` makes of it", t.label())
 	default:
 		p.cloud, err = cloudconfig.Parse(t.name, p.text)
 	}

@@ -3,6 +3,8 @@ package cloudconfig
 import (
 	"regexp"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
 var (
@@ -46,9 +48,20 @@ func belowHeader(text string) (string, *Error) {
 			return "", errorAt(number, "MIME cannot be merged into a cloud-config: make each of its parts a template of its own")
 		case strings.HasPrefix(line, "#!"):
 			return "", errorAt(number, "#! must be a script's first line: move it to the top")
-		case line[0] != '#':
+		case line[0] == '#':
+		case strings.HasPrefix(line, "variant:") || isButane(text):
+			return "", errorAt(0, "is a Butane config: give the Ignition JSON that `butane` makes of it")
+		default:
 			return "", errorAt(number, "the text must start with #cloud-config, or with #! for a script: add that line above this one")
 		}
 	}
 	return "", nil
+}
+
+var yamlDirective = regexp.MustCompile(`(?m)^%YAML .*`)
+
+// isButane looks for Butane's one required key. The directive goes first, since go-yaml refuses any version but 1.1.
+func isButane(text string) bool {
+	var config struct{ Variant string }
+	return yaml.Unmarshal([]byte(yamlDirective.ReplaceAllString(text, "")), &config) == nil && config.Variant != ""
 }

@@ -187,3 +187,16 @@ func TestDiffs(t *testing.T) {
 		t.Errorf("a spec differs from itself:\n%s", text)
 	}
 }
+
+func TestButaneIsNamedHoweverItBegins(t *testing.T) {
+	const butane = "variant: fcos\nversion: 1.5.0\n"
+	for _, content := range []string{
+		butane, "---\n" + butane, "# mine\n\n--- # here\n" + butane, "\uFEFF---\r\nvariant: fcos\r\n", "%YAML 1.2\n---\n" + butane,
+		"version: 1.5.0\nvariant: flatcar\n", "  version: 1.5.0\n  'variant' : fcos\n", "--- {variant: fcos}",
+	} {
+		_, err := Checker{}.Check(etcd(t, "", content))
+		testenv.Equal(t, content, fmt.Sprint(err), "template a: is a Butane config: give the Ignition JSON that `butane` makes of it")
+	}
+	_, err := Checker{}.Check(etcd(t, "", "write_files:\n- content: |\n    "+butane[:14]))
+	holds(t, fmt.Sprint(err), "must start with #cloud-config")
+}
