@@ -55,6 +55,9 @@ func Check(s *spec.Spec, samples []roster.Facts, schema *cloudconfig.Schema) ([]
 			} else if err != nil {
 				return nil, err
 			}
+			if i == 0 {
+				c.warnOfTraps(t, scope)
+			}
 		}
 	}
 	if len(set.Formats()) > 1 {
@@ -91,7 +94,13 @@ func (c *checker) warn(warning string) {
 	}
 }
 
-// finding is a warning about a line of rendered text.
+func (c *checker) warnOfTraps(t *template, scope map[string]cty.Value) {
+	for _, f := range c.traps(t, scope) {
+		c.warn(t.fault(f.line, f.message).Error())
+	}
+}
+
+// finding is a warning about a line of text.
 type finding struct {
 	line    int
 	message string

@@ -35,8 +35,9 @@ func NewChecker(path string) (Checker, error) {
 
 // Check renders for a founder and a joiner, and returns all the spec's warnings. Any error is a *spec.Error.
 func (c Checker) Check(s *spec.Spec) ([]string, error) {
+	ofSpec := slices.Concat(s.Warnings(), template.ValueTraps(s))
 	if len(s.Templates)+len(s.Bind) == 0 {
-		return s.Warnings(), nil
+		return ofSpec, nil
 	}
 	samples := template.Samples(s)
 	warnings, err := template.Check(s, samples, c.schema)
@@ -48,7 +49,7 @@ func (c Checker) Check(s *spec.Spec) ([]string, error) {
 	if err != nil {
 		return nil, &spec.Error{Message: err.Error()}
 	}
-	return slices.Concat(s.Warnings(), warnings), nil
+	return append(ofSpec, warnings...), nil
 }
 
 // Request says which instance to render for. An empty State goes by Index, and an empty Format by the templates.
