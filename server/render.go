@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/auth/access"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
@@ -91,6 +92,10 @@ func (h *handlers) GetMemberConfig(w http.ResponseWriter, r *http.Request, name,
 		answer, err := cluster.MemberFacts(r.Context(), member)
 		if err != nil {
 			return err
+		}
+		// Whoever has the formation's token passes for one of its instances. It is masked before rendering, so no function carries it through.
+		if caller(r).Role != access.Admin {
+			answer.Facts.Token = spec.Mask
 		}
 		config, _, err := render.Preview(origin, answer.Spec, nil, answer.Facts, preview.FormatFor(answer.Spec, template.Format(params.Format)))
 		if err != nil {

@@ -261,3 +261,13 @@ func TestTenThousand(t *testing.T) {
 	s.get("/ui/clusters/fleet?q=zone-1").is(http.StatusOK, "of 5,000", "?q=zone-1&amp;seats=2")
 	s.get("/ui/clusters/fleet?q=DOWN+zone-1").is(http.StatusOK, ">fleet-7777<").lacks(">fleet-1<", "pager-seats")
 }
+
+func TestReaderSeesNoFormationToken(t *testing.T) {
+	s := startSite(t)
+	token := regexp.MustCompile(`formation"\n.*\n.*\n +(\w+)`).FindStringSubmatch(s.api("GET /v1/clusters/prod/members/0/cloud-config", "").body)[1]
+	reader := s.signIn(s.token(`{"name": "reader", "role": "read-only"}`))
+	reader.get("/ui/").lacks(token)
+	for _, page := range clusterPages {
+		reader.get("/ui/clusters/prod" + page).lacks(token)
+	}
+}
