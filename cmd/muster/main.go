@@ -51,5 +51,6 @@ func newRoot() *cobra.Command {
 		approveCommand(), credentialsCommand(), tokenCommand(), bootTokenCommand(), keysCommand(),
 		retireCommand(), leaseCommand(), rollCommand(), checkPlanCommand(), resetCommand(), deleteCommand(), renderCommand(),
 	)
+	refuseUnknownCommands(root)
 	return root
 }

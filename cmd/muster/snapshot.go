@@ -45,9 +45,7 @@ func snapshotCommand() *cobra.Command {
 		return printResult(s, map[string]string{"file": args[2]}, "")
 	})
 
-	command := &cobra.Command{Use: "snapshot", Short: "Take, list and download snapshots of etcd and Consul"}
-	command.AddCommand(take, list, download)
-	return command
+	return group("snapshot", "Take, list and download snapshots of etcd and Consul", take, list, download)
 }
 
 // allowTransfer lifts the timeout for requests that last as long as a snapshot takes to move.

@@ -12,13 +12,6 @@ import (
 	"github.com/muster-boot/muster/internal/api"
 )
 
-// group is a command that only holds others.
-func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	command := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() }}
-	command.AddCommand(commands...)
-	return command
-}
-
 func tokenCommand() *cobra.Command {
 	var (
 		role     *choice
