@@ -67,6 +67,12 @@ func (s *session) issueCredentials(name, folder string, params *api.IssueCredent
 	var script strings.Builder
 	byName := map[string]string{}
 	for _, setting := range settings {
+		if setting[1] == "" {
+			// A certificate is of use before the first boot, so this is no failure. But another cluster's endpoints must not stay in force.
+			s.warn([]string{fmt.Sprintf("cluster %s has no members yet, so %s is not set; run this again after `muster wait %[1]s`", name, setting[0])})
+			fmt.Fprintf(&script, "unset %s\n", setting[0])
+			continue
+		}
 		fmt.Fprintf(&script, "export %s='%s'\n", setting[0], strings.ReplaceAll(setting[1], "'", `'\''`))
 		byName[setting[0]] = setting[1]
 	}
