@@ -49,7 +49,7 @@ func (c *Config) check() error {
 	case c.URL != "" && render.CheckURL(c.URL) != nil:
 		return fmt.Errorf("--url %w", render.CheckURL(c.URL))
 	case c.servesTLS() && strings.HasPrefix(c.URL, "http:"):
-		return errors.New("--url (or MUSTER_URL) begins with http://, and the server speaks TLS; make it https://")
+		return errors.New("--url (or MUSTER_PUBLIC_URL, or MUSTER_URL) begins with http://, and the server speaks TLS; make it https://")
 	case c.TLSCA != "" && !c.servesTLS() && !strings.HasPrefix(c.URL, "https:"):
 		return errors.New("--tls-ca needs --tls-cert, or the https:// --url of a proxy in front")
 	}

@@ -20,7 +20,10 @@ import (
 	"github.com/muster-boot/muster/web"
 )
 
-const defaultListen = "127.0.0.1:7480"
+const (
+	defaultListen     = "127.0.0.1:7480"
+	publicURLVariable = "MUSTER_PUBLIC_URL"
+)
 
 func serveCommand() *cobra.Command {
 	var (
@@ -56,12 +59,19 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.CloudInitSchema, "cloud-init-schema", "", schemaUsage)
 	level := choiceFlag(command, "log-level", "", "the least level that is logged", "info", "debug", "warn", "error")
 	fromEnvironment(command)
+	// MUSTER_URL is the clients' variable, but released set-ups give it to the server too. Of the two, the later wins.
+	must(flags.SetAnnotation("url", variableAnnotation, []string{"MUSTER_URL", publicURLVariable}))
+	flags.Lookup("url").Usage = strings.Replace(flags.Lookup("url").Usage, "MUSTER_URL", publicURLVariable, 1)
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
 		if config.TrustedProxies, err = networks(proxies); err != nil {
 			return usageError{fmt.Errorf("--trusted-proxies: %w", err)}
 		}
 		config.AdminToken, config.Key = strings.TrimSpace(os.Getenv("MUSTER_ADMIN_TOKEN")), strings.TrimSpace(os.Getenv("MUSTER_KEY"))
 		config.Log, config.Dashboard = newLog(level.value), web.New
+		if config.URL != "" && !flags.Changed("url") && strings.TrimSpace(os.Getenv(publicURLVariable)) == "" {
+			config.Log.Warn().Msg("the URL in every user_data comes from MUSTER_URL, which is also the clients' variable: " +
+				"if that is meant, set " + publicURLVariable + " or --url to the same value; if not, unset MUSTER_URL")
+		}
 		return serve(command.Context(), config)
 	}
 	return command
