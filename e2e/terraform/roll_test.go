@@ -3,6 +3,7 @@ package terraform_test
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -140,8 +141,6 @@ func TestRollInterruptedInAnApplyKeepsTheNewInstance(t *testing.T) {
 	w.lifecycle(ignoreImage)
 	w.apply()
 	old := w.output("instances")
-	contains(t, start(t, append(slices.Clone(w.env), "TF_WORKSPACE=other"), rig.Program(t), "roll", "prod", "--terraform", w.dir, "--terraform-bin", w.program).exits(1),
-		"TF_WORKSPACE is other")
 
 	set(w, "image", unbootable)
 	roll := w.roll()
@@ -157,6 +156,31 @@ func TestRollInterruptedInAnApplyKeepsTheNewInstance(t *testing.T) {
 	roll.exits(0)
 	testenv.Equal(t, "whether the slow instance was kept", slices.Contains(c.areTheVoters(w, "prod", 3), slow.ID), true)
 	same(t, "the stopped instances", sorted(c.stops()), sorted(old))
+}
+
+func TestRollInTheWorkspaceOfTheEnvironment(t *testing.T) {
+	onEachProgram(t, func(t *testing.T, program string) {
+		g := newGroup(t, 1)
+		w := newWorkspace(t, program)
+		w.write("main.tf", `resource "terraform_data" "instance" { input = { private_ip = "`+g.members["i-10"].Address.String()+`" } }`)
+		w.run("workspace", "new", "blue")
+		w.apply()
+		w.run("workspace", "select", "default")
+		const state = "terraform.tfstate.d/blue/terraform.tfstate"
+		before := w.read(state)
+
+		w.env = slices.Concat(w.env, g.Env(), []string{"TF_WORKSPACE=blue"})
+		roll := w.muster("roll", g.name, "--terraform", w.dir, "--terraform-bin", w.program)
+		roll.awaitOutput("Apply complete! Resources: 1 added, 0 changed, 1 destroyed")
+		g.members["i-10"].down()
+		g.boot(11)
+		roll.exits(0)
+		testenv.Equal(t, "whether the state of blue has changed", w.read(state) != before, true)
+		testenv.Equal(t, "the selected workspace", w.read(".terraform/environment"), "default")
+		if _, err := os.Stat(filepath.Join(w.dir, "terraform.tfstate")); err == nil {
+			t.Error("the roll wrote a state for the selected workspace")
+		}
+	})
 }
 
 // The provider's restart comes after its apply has returned, which is the harder case.

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
 
@@ -40,7 +41,6 @@ func (t *Terraform) Open(ctx context.Context) error {
 	if t.cli, err = tfexec.NewTerraform(t.Dir, program); err != nil {
 		return err
 	}
-	_ = t.cli.SetWaitDelay(stopGrace) // Windows has no gentle stop to wait for
 	version, _, err := t.cli.Version(ctx, false)
 	if err != nil {
 		return err
@@ -48,17 +48,39 @@ func (t *Terraform) Open(ctx context.Context) error {
 	if takesVariablesAtApply(program, version.Segments()) {
 		t.Arguments.apply = slices.Concat(t.Arguments.apply, t.Arguments.variables)
 	}
-	// terraform-exec drops this variable, which would silently roll another workspace.
-	if wanted := os.Getenv("TF_WORKSPACE"); wanted != "" {
-		selected, err := t.cli.WorkspaceShow(ctx)
-		if err != nil {
-			return err
-		}
-		if selected != wanted {
-			return fmt.Errorf("TF_WORKSPACE is %s, but a roll uses the selected workspace, which is %s; unset it and run `terraform workspace select %[1]s`", wanted, selected)
+	if t.plans, err = os.MkdirTemp("", "muster-roll-"); err != nil {
+		return err
+	}
+	if workspace := os.Getenv("TF_WORKSPACE"); workspace != "" {
+		if err := t.enter(ctx, workspace); err != nil {
+			return errors.Join(fmt.Errorf("TF_WORKSPACE is %s: %w", workspace, err), t.Close())
 		}
 	}
-	t.plans, err = os.MkdirTemp("", "muster-roll-")
+	_ = t.cli.SetWaitDelay(stopGrace) // Windows has no gentle stop to wait for
+	return nil
+}
+
+// enter makes every later command run in a workspace. terraform-exec drops TF_WORKSPACE, so a script sets it again.
+// Selecting the workspace instead would change the folder for everyone else who works in it.
+func (t *Terraform) enter(ctx context.Context, workspace string) error {
+	if selected, err := t.cli.WorkspaceShow(ctx); err == nil && selected == workspace {
+		return nil
+	}
+	quote := func(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
+	script := fmt.Sprintf("#!/bin/sh\nexport TF_WORKSPACE=%s\nexec %s \"$@\"\n", quote(workspace), quote(t.cli.ExecPath()))
+	path, err := filepath.Abs(filepath.Join(t.plans, "terraform"))
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(path, []byte(script), 0o700); err != nil {
+		return err
+	}
+	if t.cli, err = tfexec.NewTerraform(t.Dir, path); err != nil {
+		return err
+	}
+	if _, err = t.cli.WorkspaceShow(ctx); errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("%w; set TMPDIR to a folder from which programs may run", err)
+	}
 	return err
 }
 
