@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
@@ -32,7 +33,8 @@ func instanceConfig(o Origin, s *spec.Spec, f roster.Facts, format template.Form
 		if err != nil {
 			return nil, err
 		}
-		if user, err = set.Render(format, f); err != nil {
+		defer set.Turn()()
+		if user, err = set.Render(budget.Boot.Start(), format, f); err != nil {
 			return nil, err
 		}
 	}
@@ -76,7 +78,7 @@ func Vet(s *spec.Spec, f roster.Facts) error {
 		return err
 	}
 	for _, format := range set.Formats() {
-		user, err := set.Render(format, f)
+		user, err := set.Render(budget.Boot.Start(), format, f)
 		// Cloud-configs that each have passed can fail to merge only by their size.
 		if err == nil && (format == template.Ignition || !user.Small) {
 			_, err = assemble(anywhere, s, f, format, user)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/template"
 	"github.com/muster-boot/muster/internal/template/hcltemplate"
 	"github.com/muster-boot/muster/internal/template/ignition"
@@ -21,17 +22,18 @@ var (
 
 // IgnitionStub is Stub for an image with Ignition. Its bytes never change either.
 func IgnitionStub(o Origin, cluster, bootToken string) []byte {
-	var text string
-	template, err := hcltemplate.Parse("stub.ign", ignitionStubTemplate)
+	var output hcltemplate.Output
+	b := budget.Offline.Start()
+	template, err := hcltemplate.Parse(b, "stub.ign", ignitionStubTemplate)
 	if err == nil {
-		text, err = template.Render(map[string]cty.Value{
+		output, err = template.Render(b, map[string]cty.Value{
 			"url": cty.StringVal(o.base()), "cluster": cty.StringVal(cluster), "boot_token": cty.StringVal(bootToken), "ca": cty.StringVal(o.certificates()),
 		})
 	}
 	if err != nil {
 		panic(err) // the template is a constant
 	}
-	return []byte(text)
+	return []byte(output.Text)
 }
 
 // mergeIgnition leaves to a unit what cloud-init would run, since Ignition runs nothing: the user's scripts, then the tail.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/template"
@@ -18,17 +19,21 @@ func Preview(o Origin, s, before *spec.Spec, f roster.Facts, format template.For
 	if err != nil {
 		return nil, nil, err
 	}
-	f = f.Masked()
-	user, err := set.Preview(format, f, s.ChangedSecrets(before))
+	user, err := set.Preview(budget.Preview.Start(), format, f, s.ChangedSecrets(before))
 	if err != nil {
 		return nil, nil, err
 	}
+	return PreviewParts(o, s, f, format, user)
+}
+
+// PreviewParts is Preview for templates that are rendered already. It masks only what muster itself writes.
+func PreviewParts(o Origin, s *spec.Spec, f roster.Facts, format template.Format, user template.Parts) (text []byte, notes []string, err error) {
 	public := *s
 	public.BootToken, o.preview = bootTokenMask, true
 	if s.Auth.Token != "" {
 		public.Auth.Token = spec.Mask
 	}
-	if text, err = assemble(o, &public, f, format, user); err != nil {
+	if text, err = assemble(o, &public, f.Masked(), format, user); err != nil {
 		return nil, nil, err
 	}
 	for _, name := range user.Hidden {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/template"
 )
@@ -62,7 +63,9 @@ func TestTemplatesCannotDropTheGuard(t *testing.T) {
 			for name := range strings.FieldsSeq(c.units) {
 				holds(t, string(config), etc+name+".service.d/~muster-guard.conf")
 			}
-			warnings, err := template.Check(s, template.Samples(s), nil)
+			set, err := template.Of(s)
+			equal(t, "error", err, nil)
+			warnings, err := set.Check(budget.Offline.Start(), s, nil, func(template.Format, roster.Facts, template.Parts) error { return nil })
 			equal(t, "error", err, nil)
 			equal(t, fmt.Sprint("it warns ", warnings), len(warnings) > 0, c.warning != "")
 			holds(t, fmt.Sprint(warnings), c.warning)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/nearest"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
@@ -98,7 +99,13 @@ func (h *handlers) ApplyCluster(w http.ResponseWriter, r *http.Request, name str
 }
 
 func (h *handlers) apply(w http.ResponseWriter, r *http.Request, name string, params api.ApplyClusterParams) error {
-	given, err := readSpec(w, r)
+	body, err := readBody(w, r, spec.MaxBytes)
+	if err != nil {
+		return err
+	}
+	defer h.turns.apply(name)()
+	work := budget.Apply.Start()
+	given, err := spec.ParseWithin(work, body)
 	if err != nil {
 		return err
 	}
@@ -114,7 +121,7 @@ func (h *handlers) apply(w http.ResponseWriter, r *http.Request, name string, pa
 			return err
 		}
 	}
-	applied, warnings, err := h.declare(given, steward.ApplyOptions{Actor: caller(r).Name, DryRun: params.DryRun, Expect: ifMatch(params.IfMatch)})
+	applied, warnings, err := h.declare(h.checker.Within(work), given, steward.ApplyOptions{Actor: caller(r).Name, DryRun: params.DryRun, Expect: ifMatch(params.IfMatch)})
 	if err != nil {
 		return err
 	}
@@ -126,7 +133,7 @@ func (h *handlers) apply(w http.ResponseWriter, r *http.Request, name string, pa
 		}
 	}
 	if params.DryRun {
-		if view.Diff, err = h.diff(r, applied); err != nil {
+		if view.Diff, err = h.diff(r, h.checker.Within(work), applied); err != nil {
 			return err
 		}
 	}

@@ -46,7 +46,7 @@ func (b *boot) config(format template.Format, build builder, contentType string)
 	if err != nil {
 		return err
 	}
-	config, err := build(b.origin, answer.Spec, answer.Facts)
+	config, err := configs.of(b.origin, answer, format, build)
 	if err != nil {
 		return b.renderFailed(*answer, err)
 	}

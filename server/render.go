@@ -5,6 +5,7 @@ import (
 
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/access"
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
@@ -15,25 +16,15 @@ import (
 
 var errFormat = badValue("format", "must be cloud-config or ignition")
 
-func readSpec(w http.ResponseWriter, r *http.Request) (*spec.Spec, error) {
-	body, err := readBody(w, r, spec.MaxBytes)
-	if err != nil {
-		return nil, err
-	}
-	return spec.Parse(body)
-}
-
 // declare applies a spec whose templates render, and keeps the stored value of each secret that it gives masked.
-func (h *handlers) declare(given *spec.Spec, options steward.ApplyOptions) (_ steward.Applied, warnings []string, err error) {
-	// Another apply in between would have its new secret undone by the one that is kept here.
-	h.declaring.Lock()
-	defer h.declaring.Unlock()
+// The caller has the cluster's turn: another apply in between would have its new secret undone by the one that is kept here.
+func (h *handlers) declare(checker preview.Checker, given *spec.Spec, options steward.ApplyOptions) (_ steward.Applied, warnings []string, err error) {
 	var inForce *spec.Spec
 	if cluster := h.steward.Cluster(given.Name); cluster != nil {
 		inForce = cluster.Spec()
 	}
 	if given, err = given.Unmasked(inForce); err == nil {
-		warnings, err = h.checker.Check(given)
+		warnings, err = checker.Check(given)
 	}
 	if err != nil {
 		return steward.Applied{}, nil, err
@@ -42,13 +33,13 @@ func (h *handlers) declare(given *spec.Spec, options steward.ApplyOptions) (_ st
 	return applied, warnings, err
 }
 
-func (h *handlers) diff(r *http.Request, applied steward.Applied) (*api.Diff, error) {
+func (h *handlers) diff(r *http.Request, checker preview.Checker, applied steward.Applied) (*api.Diff, error) {
 	origin, err := h.origins.of(r)
 	if err != nil || !applied.Changed {
 		return &api.Diff{}, err
 	}
 	before, after := applied.Before, applied.Status.Spec
-	return &api.Diff{Spec: preview.SpecDiff(before, after), Rendered: preview.RenderedDiff(origin, before, after)}, nil
+	return &api.Diff{Spec: checker.SpecDiff(before, after), Rendered: checker.RenderedDiff(origin, before, after)}, nil
 }
 
 func (h *handlers) RenderSpec(w http.ResponseWriter, r *http.Request, params api.RenderSpecParams) {
@@ -67,11 +58,15 @@ func (h *handlers) renderSpec(w http.ResponseWriter, r *http.Request, params api
 	case params.Format != "" && !params.Format.Valid():
 		return errFormat
 	}
-	given, err := readSpec(w, r)
-	if err != nil {
+	var rendered preview.Rendered
+	err = h.turns.previewBody(w, r, func(body []byte) error {
+		b := budget.Preview.Start()
+		given, err := spec.ParseWithin(b, body)
+		if err == nil {
+			rendered, err = h.checker.Within(b).Render(origin, given, preview.Request{Index: params.Index, State: roster.State(params.State), Format: template.Format(params.Format)})
+		}
 		return err
-	}
-	rendered, err := h.checker.Render(origin, given, preview.Request{Index: params.Index, State: roster.State(params.State), Format: template.Format(params.Format)})
+	})
 	if err == nil {
 		writeJSON(w, http.StatusOK, "application/json", api.Rendered{
 			Format: api.ConfigFormat(rendered.Format), Config: rendered.Config, Warnings: rendered.Warnings,
@@ -97,11 +92,16 @@ func (h *handlers) GetMemberConfig(w http.ResponseWriter, r *http.Request, name,
 		if caller(r).Role != access.Admin {
 			answer.Facts.Token = spec.Mask
 		}
-		config, _, err := render.Preview(origin, answer.Spec, nil, answer.Facts, preview.FormatFor(answer.Spec, template.Format(params.Format)))
-		if err != nil {
-			return &fault{http.StatusConflict, "render_failed", "", err.Error()}
+		var config []byte
+		err = h.turns.preview(r.Context(), func() (err error) {
+			if config, _, err = render.Preview(origin, answer.Spec, nil, answer.Facts, preview.FormatFor(answer.Spec, template.Format(params.Format))); err != nil {
+				return &fault{http.StatusConflict, "render_failed", "", err.Error()}
+			}
+			return nil
+		})
+		if err == nil {
+			writeText(w, http.StatusOK, config)
 		}
-		writeText(w, http.StatusOK, config)
-		return nil
+		return err
 	})
 }

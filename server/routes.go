@@ -3,7 +3,6 @@ package server
 import (
 	"net/http"
 	"net/netip"
-	"sync"
 
 	"github.com/go-chi/chi/v5"
 	"github.com/rs/zerolog"
@@ -33,8 +32,8 @@ type handlers struct {
 	dashboard   Dashboard         // nil where there is none
 	certificate certificateSource // nil without TLS
 
-	checker   preview.Checker
-	declaring *sync.Mutex
+	checker preview.Checker
+	turns   *turns
 }
 
 // Whose routes an address serves. Replicas send each other these words.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -119,7 +118,7 @@ func (s *Server) openSteward(ctx context.Context, h *handlers, sealed *store.Sto
 	if err != nil {
 		return err
 	}
-	h.sealed, h.declaring = sealed, new(sync.Mutex)
+	h.sealed, h.turns = sealed, newTurns()
 	if h.tokens, err = access.Open(ctx, records, config.AdminToken, config.Log); err != nil {
 		return err
 	}

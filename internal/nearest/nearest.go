@@ -7,13 +7,20 @@ import (
 	"github.com/agext/levenshtein"
 )
 
-// Name returns the known name with the fewest edits from typed, or "" if none is known.
+const maxKnown = 2000
+
+// fold shortens a name too: the distance costs the product of the lengths, and no real name is longer than this.
+func fold(name string) string { return strings.ToLower(name[:min(len(name), 100)]) }
+
+// Name returns the known name with the fewest edits from typed, or "" if none is known or there are too many to compare.
 func Name(typed string, known []string) string {
-	// The distance costs the product of the lengths, and no real name is longer than this.
-	typed = strings.ToLower(typed[:min(len(typed), 100)])
+	if len(known) > maxKnown {
+		return ""
+	}
+	typed = fold(typed)
 	best, bestScore := "", -1.0
 	for _, name := range known {
-		score := levenshtein.Match(typed, strings.ToLower(name), nil)
+		score := levenshtein.Match(typed, fold(name), nil)
 		if score > bestScore || (score == bestScore && name < best) {
 			best, bestScore = name, score
 		}

@@ -28,8 +28,11 @@ func (r *Roster) Revisions() []Revision { return slices.Clone(r.history) }
 
 func (r *Roster) keepRevision(next *spec.Spec, now time.Time) {
 	revision := Revision{Number: r.head.Revision, Time: now, Token: r.actor}
-	if listing := next.Listing(r.spec); len(listing) <= maxListing {
-		revision.Listing = string(listing)
+	// Listing a large spec takes seconds, and applies to other clusters wait for this one.
+	if size, _ := next.ListingSize(); size <= maxListing {
+		if listing := next.Listing(r.spec); len(listing) <= maxListing {
+			revision.Listing = string(listing)
+		}
 	}
 	r.history = append(r.history, revision)
 	r.dirty[numberedKey(revisionPrefix, int64(revision.Number))] = true

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/muster-boot/muster/internal/budget"
 )
 
 const maxSettings = 100
@@ -44,7 +46,7 @@ func CheckBootToken(token string) error {
 }
 
 // complete fills in the defaults that depend on other fields, and checks the whole.
-func (s *Spec) complete(given map[string]int) *Error {
+func (s *Spec) complete(b *budget.Budget, given map[string]int) *Error {
 	switch {
 	case s.Name == "":
 		return Fault("name", "is required")
@@ -66,7 +68,8 @@ func (s *Spec) complete(given map[string]int) *Error {
 	if slices.Contains(s.DependsOn, s.Name) {
 		return Fault("depends_on", "a cluster cannot depend on itself")
 	}
-	for _, step := range []func() *Error{s.completeSizes, s.completeMemberName, s.completeDaemon, s.completeKind, s.completeTLS, s.checkAdmission, s.checkAdopt, s.checkKeyBlocks, s.checkInstall, s.checkSettings} {
+	completeMemberName := func() *Error { return s.completeMemberName(b) }
+	for _, step := range []func() *Error{s.completeSizes, completeMemberName, s.completeDaemon, s.completeKind, s.completeTLS, s.checkAdmission, s.checkAdopt, s.checkKeyBlocks, s.checkInstall, s.checkSettings} {
 		if err := step(); err != nil {
 			return err
 		}

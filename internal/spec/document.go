@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/saved"
 )
 
@@ -22,7 +23,7 @@ const MaxBytes = 4 << 20
 const maxDepth = 64
 
 // readDocument parses YAML or JSON into one tree that remembers lines and the spelling of scalars.
-func readDocument(data []byte) (*yaml.Node, error) {
+func readDocument(b *budget.Budget, data []byte) (*yaml.Node, error) {
 	if len(data) > MaxBytes {
 		return nil, Fault("", "the spec is larger than %d MiB", MaxBytes>>20)
 	}
@@ -33,6 +34,9 @@ func readDocument(data []byte) (*yaml.Node, error) {
 	// YAML parsers refuse some valid JSON, such as an escaped surrogate pair.
 	if json.Valid(data) {
 		return readJSON(data)
+	}
+	if err := b.ReadYAML(string(data)); err != nil {
+		return nil, Fault("", "%v; or give the spec as JSON, which takes less", err)
 	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
@@ -85,9 +89,13 @@ type jsonReader struct {
 	decoder *json.Decoder
 	offset  int64
 	line    int
+	values  int
 }
 
 func (r *jsonReader) node(depth int) (*yaml.Node, error) {
+	if r.values++; r.values > maxValues {
+		return nil, &Error{Line: r.line, Message: "the spec has more than " + strconv.Itoa(maxValues) + " values"}
+	}
 	token, err := r.decoder.Token()
 	if err != nil {
 		return nil, Fault("", "reading JSON: %v", err)

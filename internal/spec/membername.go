@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -11,7 +12,9 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/muster-boot/muster/internal/budget"
+	"github.com/muster-boot/muster/internal/template/hcltemplate"
 )
 
 var (
@@ -20,13 +23,19 @@ var (
 	exponentPattern = regexp.MustCompile(`\$\{[^}]*[0-9.][eE]`)
 )
 
+// nameSteps is the cost of a name beside its arithmetic.
+const nameSteps = 10
+
 // IsHostname reports whether name is fit to be a machine's and a member's name.
 func IsHostname(name string) bool { return len(name) <= 63 && hostnamePattern.MatchString(name) }
 
 // NamePattern is `member_name`: text with ${index}, ${hostname} and arithmetic in it.
 type NamePattern struct {
-	text       string
-	expression hclsyntax.Expression
+	text         string
+	usesHostname bool
+	template     *hcltemplate.Template
+	// fault is why there is no template. It fails each name and not the reading, since a stored spec must load.
+	fault error
 }
 
 // MarshalText implements encoding.TextMarshaler.
@@ -56,42 +65,51 @@ func (p *NamePattern) UnmarshalText(text []byte) error {
 	if !simple {
 		return errors.New("may hold only ${index}, ${hostname} and arithmetic, as in etcd${index + 1}")
 	}
-	*p = NamePattern{string(text), expression}
+	template, err := hcltemplate.Parse(budget.Offline.Start(), "member_name", string(text))
+	usesHostname := slices.ContainsFunc(expression.Variables(), func(t hcl.Traversal) bool { return t.RootName() == "hostname" })
+	*p = NamePattern{string(text), usesHostname, template, withoutPlace(err)}
 	return nil
 }
 
-// UsesHostname reports whether a member's name depends on its machine, and so does not pass to a replacement.
-func (p NamePattern) UsesHostname() bool {
-	return slices.ContainsFunc(p.expression.Variables(), func(t hcl.Traversal) bool { return t.RootName() == "hostname" })
+// withoutPlace drops the name and line of a template, which a pattern of one line has no use for.
+func withoutPlace(err error) error {
+	if fault, is := errors.AsType[*hcltemplate.Error](err); is {
+		return errors.New(fault.Message)
+	}
+	return err
 }
+
+// UsesHostname reports whether a member's name depends on its machine, and so does not pass to a replacement.
+func (p NamePattern) UsesHostname() bool { return p.usesHostname }
 
 // For returns the name of the member with this index and hostname.
 func (p NamePattern) For(index int, hostname string) (string, error) {
+	return p.ForWithin(budget.Offline.Start(), index, hostname)
+}
+
+// ForWithin is For as a part of larger work.
+func (p NamePattern) ForWithin(b *budget.Budget, index int, hostname string) (string, error) {
+	if err := cmp.Or(p.fault, b.Spend(nameSteps)); err != nil {
+		return "", err
+	}
 	if before, after, found := strings.Cut(p.text, "${index}"); found && !strings.ContainsAny(before+after, "$%") {
 		// The usual pattern, for which HCL would be a large part of a boot.
 		if name := before + strconv.Itoa(index) + after; IsHostname(name) {
 			return name, nil
 		}
 	}
-	result, diagnostics := p.expression.Value(&hcl.EvalContext{Variables: map[string]cty.Value{
-		"index":    cty.NumberIntVal(int64(index)),
-		"hostname": cty.StringVal(hostname),
-	}})
-	if diagnostics.HasErrors() {
-		return "", errors.New(diagnostics[0].Detail)
+	output, err := p.template.Render(b, map[string]cty.Value{"index": cty.NumberIntVal(int64(index)), "hostname": cty.StringVal(hostname)})
+	if err != nil {
+		return "", withoutPlace(err)
 	}
-	result, err := convert.Convert(result, cty.String)
-	if err != nil || result.IsNull() {
-		return "", errors.New("does not give text")
-	}
-	name := result.AsString()
+	name := output.Text
 	if !IsHostname(name) {
 		return "", fmt.Errorf("gives %q, which is not a host name of at most 63 characters", Shorten(name))
 	}
 	return name, nil
 }
 
-func (s *Spec) completeMemberName() *Error {
+func (s *Spec) completeMemberName(b *budget.Budget) *Error {
 	if s.MemberName.text == "" {
 		if err := s.MemberName.UnmarshalText([]byte(s.Name + "-${index}")); err != nil {
 			return Fault("member_name", "%v", err)
@@ -99,7 +117,7 @@ func (s *Spec) completeMemberName() *Error {
 	}
 	taken := map[string]bool{}
 	for index := range s.MaxSize {
-		name, err := s.MemberName.For(index, fmt.Sprint("h", index))
+		name, err := s.MemberName.ForWithin(b, index, fmt.Sprint("h", index))
 		if err != nil {
 			return Fault("member_name", "%v", err)
 		}

@@ -1,11 +1,14 @@
 package spec
 
 import (
+	"cmp"
 	"math"
 	"net/netip"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/muster-boot/muster/internal/budget"
 )
 
 const (
@@ -14,11 +17,18 @@ const (
 )
 
 // Parse reads a spec in YAML or JSON, fills in its defaults and checks it. Its errors are of type *Error.
-func Parse(data []byte) (*Spec, error) { return ParseWithFiles(data, noFiles) }
+func Parse(data []byte) (*Spec, error) { return parse(budget.Offline.Start(), data, noFiles) }
+
+// ParseWithin is Parse as a part of a request's work.
+func ParseWithin(b *budget.Budget, data []byte) (*Spec, error) { return parse(b, data, noFiles) }
 
 // ParseWithFiles is Parse for a spec whose templates may name files. The result holds their text.
 func ParseWithFiles(data []byte, files Files) (*Spec, error) {
-	root, err := readDocument(data)
+	return parse(budget.Offline.Start(), data, files)
+}
+
+func parse(b *budget.Budget, data []byte, files Files) (*Spec, error) {
+	root, err := readDocument(b, data)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +47,10 @@ func ParseWithFiles(data []byte, files Files) (*Spec, error) {
 	if pass.err != nil {
 		return nil, pass.err
 	}
-	if err := s.complete(pass.lines); err != nil {
+	if err := cmp.Or(b.Spend(budget.Steps(valueSteps*pass.values+pass.bytes/8)), b.Hold(pass.bytes)); err != nil {
+		return nil, Fault("", "%v", err)
+	}
+	if err := s.complete(b, pass.lines); err != nil {
 		err.Line = pass.lines[err.Field]
 		return nil, err
 	}

@@ -90,13 +90,14 @@ func (s *Spec) Unmasked(old *Spec) (*Spec, error) {
 	return &next, nil
 }
 
-// ChangedSecrets names the secrets that have another value in old, which may be nil.
+// ChangedSecrets names, in order, the secrets that have another value in old, which may be nil.
 func (s *Spec) ChangedSecrets(old *Spec) (names []string) {
 	for name, value := range s.Secrets {
 		if old != nil && old.Secrets[name] != nil && !bytes.Equal(old.Secrets[name], value) {
 			names = append(names, name)
 		}
 	}
+	slices.Sort(names)
 	return names
 }
 

@@ -12,8 +12,13 @@ import (
 	"github.com/muster-boot/muster/internal/nearest"
 )
 
-// maxValues bounds the work of reading a spec, which YAML aliases could otherwise multiply without end.
-const maxValues = 200_000
+const (
+	// maxValues bounds the work of reading a spec, which YAML aliases could otherwise multiply without end.
+	maxValues  = 200_000
+	valueSteps = 15
+	// maxPath keeps the paths of deeply nested values from outweighing the spec.
+	maxPath = 200
+)
 
 // reading is the state of one pass over a document. It keeps the first fault and ignores the rest.
 type reading struct {
@@ -50,13 +55,27 @@ func (v value) child(node *yaml.Node, path string) value {
 		node = node.Alias
 	}
 	v.values++
-	v.bytes += len(node.Value)
+	v.bytes += storedLength(node.Value)
+	if len(v.path) > maxPath {
+		path = v.path
+	}
 	child := value{v.reading, node, path, v.depth + 1}
 	if v.values > maxValues || v.bytes > 2*MaxBytes || child.depth > maxDepth {
 		child.path = path[:min(len(path), 60)]
 		child.fail("the spec expands to more than %d values, %d MiB or %d levels", maxValues, 2*MaxBytes>>20, maxDepth)
 	}
 	return child
+}
+
+// storedLength allows for the characters that JSON spells with six.
+func storedLength(text string) int {
+	length := len(text)
+	for _, c := range []byte(text) {
+		if c == '<' || c == '>' || c == '&' || c < ' ' && c != '\n' && c != '\r' && c != '\t' {
+			length += 5
+		}
+	}
+	return length
 }
 
 // entries calls each for every entry of a map, those that merge keys bring in too.
@@ -81,7 +100,9 @@ func (v value) mergedEntries(seen map[string]bool, each func(string, value)) {
 		case own[key]:
 			keyValue.fail("is given twice")
 		case !seen[key]:
-			v.lines[keyValue.path] = keyValue.node.Line
+			if len(v.path) <= maxPath {
+				v.lines[keyValue.path] = keyValue.node.Line
+			}
 			each(key, v.child(v.node.Content[i+1], keyValue.path))
 		}
 		own[key], seen[key] = true, true

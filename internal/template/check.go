@@ -6,20 +6,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/zclconf/go-cty/cty"
-
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/template/cloudconfig"
 )
 
-// maxFindings bounds the warnings about one template's text, each of which takes a render to place.
+// maxFindings bounds the warnings about one template's text.
 const maxFindings = 10
-
-// Samples returns the instances that apply renders for: the first founder, and the last joiner that max_size allows.
-func Samples(s *spec.Spec) []roster.Facts {
-	return []roster.Facts{Sample(s, 0, roster.New), Sample(s, s.MaxSize-1, roster.Existing)}
-}
 
 // Role names a sample in messages.
 func Role(f roster.Facts) string {
@@ -29,54 +23,39 @@ func Role(f roster.Facts) string {
 	return "joiner " + f.Name
 }
 
-// Check returns the first thing that would fail for one of the samples, or else the warnings. schema may be nil.
-func Check(s *spec.Spec, samples []roster.Facts, schema *cloudconfig.Schema) ([]string, error) {
-	set, err := Of(s)
-	if err != nil {
+// Merger reports whether an instance's parts make a config.
+type Merger func(Format, roster.Facts, Parts) error
+
+// Check returns the first thing that would fail for the first founder or for the last joiner that max_size allows,
+// or else the warnings. The Set must be that of s. schema may be nil.
+func (set *Set) Check(b *budget.Budget, s *spec.Spec, schema *cloudconfig.Schema, merge Merger) ([]string, error) {
+	c := checker{Set: set, schema: schema, merge: merge, unscanned: maxTrapBytes}
+	founder := set.Sample(b, s, 0, roster.New)
+	if err := set.checkBinds(b, founder); err != nil {
 		return nil, err
 	}
-	if err := set.checkBinds(s, samples[0]); err != nil {
+	if err := c.checkInstance(b, founder); err != nil {
 		return nil, err
 	}
-	c := checker{Set: set, schema: schema}
-	for i, f := range samples {
-		scope, err := set.scope(f, set.secrets)
-		if err != nil {
-			return nil, err
-		}
-		for _, t := range set.templates {
-			if i == 0 && t.parsed != nil {
-				if err := t.parsed.Check(scope); err != nil {
-					return nil, err
-				}
-			}
-			if err := c.check(t, scope, f.State); err != nil && t.personal {
-				return nil, fmt.Errorf("%w (with the sample facts of %s)", err, Role(f))
-			} else if err != nil {
-				return nil, err
-			}
-			if i == 0 {
-				c.warnOfTraps(t, scope)
-			}
-		}
+	if err := c.checkInstance(b, set.Sample(b, s, s.MaxSize-1, roster.Existing)); err != nil {
+		return nil, err
 	}
 	if len(set.Formats()) > 1 {
 		c.warn(fmt.Sprintf("templates: instances with cloud-init do not get %s, and those with Ignition do not get %s",
 			strings.Join(set.named(Ignition), ", "), strings.Join(set.named(CloudConfig), ", ")))
 	}
-	return c.warnings, nil
+	return c.warnings, b.Err()
 }
 
 // checkBinds looks at those that no template uses too.
-func (set *Set) checkBinds(s *spec.Spec, f roster.Facts) error {
-	binds, err := parseBinds(s)
+func (set *Set) checkBinds(b *budget.Budget, f roster.Facts) error {
+	in, err := (&Set{vars: set.vars}).scope(b, f, nil)
 	if err != nil {
 		return err
 	}
-	scope, _ := (&Set{vars: set.vars}).scope(f, nil) // only a bind can fail
-	for _, b := range binds {
-		if err := b.Check(scope); err != nil {
-			return bindError(b.name, err)
+	for _, one := range set.allBinds {
+		if err := one.Check(in.names); err != nil {
+			return bindError(b, one.name, err)
 		}
 	}
 	return nil
@@ -85,7 +64,51 @@ func (set *Set) checkBinds(s *spec.Spec, f roster.Facts) error {
 type checker struct {
 	*Set
 	schema   *cloudconfig.Schema
+	merge    Merger
 	warnings []string
+	// unscanned is how many more bytes may be searched for traps.
+	unscanned int
+}
+
+// checkInstance renders each template once. What does not depend on the instance is checked for the founder.
+func (c *checker) checkInstance(b *budget.Budget, f roster.Facts) error {
+	defer b.Release(b.Held())
+	in, err := c.scope(b, f, c.secrets)
+	if err != nil {
+		return err
+	}
+	pieces := map[*template]piece{}
+	for _, t := range c.templates {
+		if f.State == roster.New && t.parsed != nil {
+			if err := t.parsed.Check(in.names); err != nil {
+				return err
+			}
+		}
+		if pieces[t], err = t.piece(in); err == nil {
+			err = c.check(t, pieces[t], in, f.State)
+		}
+		if err != nil && t.personal {
+			return fmt.Errorf("%w (with the sample facts of %s)", err, Role(f))
+		} else if err != nil {
+			return err
+		}
+		if f.State == roster.New {
+			c.warnOfTraps(t, in)
+		}
+	}
+	if len(c.templates) == 0 {
+		return nil
+	}
+	for _, format := range c.Formats() {
+		parts, err := c.gather(b, format, func(t *template) (piece, error) { return pieces[t], nil })
+		if err == nil {
+			err = c.merge(format, f, parts)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *checker) warn(warning string) {
@@ -94,8 +117,13 @@ func (c *checker) warn(warning string) {
 	}
 }
 
-func (c *checker) warnOfTraps(t *template, scope map[string]cty.Value) {
-	for _, f := range c.traps(t, scope) {
+func (c *checker) warnOfTraps(t *template, in scope) {
+	// A template is searched whole or not at all, since a later line can show that an earlier one is meant as it stands.
+	if len(t.source) > c.unscanned || in.budget.Spend(budget.Steps(trapSteps*len(t.source))) != nil {
+		return
+	}
+	c.unscanned -= len(t.source)
+	for _, f := range c.traps(t, in.names) {
 		c.warn(t.fault(f.Line, f.Message).Error())
 	}
 }
@@ -103,11 +131,7 @@ func (c *checker) warnOfTraps(t *template, scope map[string]cty.Value) {
 // finding is a warning about a line of text.
 type finding = cloudconfig.Error
 
-func (c *checker) check(t *template, scope map[string]cty.Value, state roster.State) error {
-	p, err := t.piece(scope)
-	if err != nil {
-		return err
-	}
+func (c *checker) check(t *template, p piece, in scope, state roster.State) error {
 	if strings.TrimSpace(t.source) == "" {
 		c.warn(t.label() + ": is empty")
 	}
@@ -116,19 +140,23 @@ func (c *checker) check(t *template, scope map[string]cty.Value, state roster.St
 			c.warn(warning.Error())
 		}
 	}
-	findings := slices.Concat(c.guardFindings(p), p.findings(), c.schemaFindings(t, p, scope))
+	findings := slices.Concat(c.guardFindings(in.budget, p), p.findings(), c.schemaFindings(t, p, in))
 	if state == roster.Existing {
-		findings = slices.Insert(findings, 0, hardCodedNew(p.text)...)
+		findings = slices.Insert(findings, 0, hardCodedNew(in.budget, p.text)...)
 	}
-	for _, f := range findings[:min(len(findings), maxFindings)] {
-		origin := t.origin(scope, f.Line)
+	lines := make([]int, min(len(findings), maxFindings))
+	for i := range lines {
+		lines[i] = findings[i].Line
+	}
+	for i, origin := range t.origins(in, lines...) {
+		f := findings[i]
 		// The YAML is valid, but a line of the value has left its block and become a key.
 		if strings.Contains(f.Message, "unknown top-level key") && t.spills(origin) {
 			return t.spilled(origin)
 		}
 		c.warn(t.fault(origin.Line, t.withoutSecrets(f.Message, p.text)).Error())
 	}
-	return nil
+	return in.budget.Err()
 }
 
 func (p piece) findings() []finding {
@@ -142,15 +170,15 @@ func (p piece) findings() []finding {
 }
 
 // schemaFindings name paths of keys. Where secrets are read, only what is also true with masks is told.
-func (c *checker) schemaFindings(t *template, p piece, scope map[string]cty.Value) []finding {
+func (c *checker) schemaFindings(t *template, p piece, in scope) []finding {
 	if c.schema == nil || p.cloud == nil {
 		return nil
 	}
-	faults := c.schema.Check(p.cloud)
+	faults := c.schema.Check(in.budget, p.cloud)
 	if t.secret && len(faults) > 0 {
 		var public []cloudconfig.Error
-		if masked, _ := c.masked(t, scope, nil); masked.cloud != nil {
-			public = c.schema.Check(masked.cloud)
+		if masked, _ := c.masked(t, in, nil); masked.cloud != nil {
+			public = c.schema.Check(in.budget, masked.cloud)
 		}
 		for i, fault := range faults {
 			if !slices.ContainsFunc(public, func(other cloudconfig.Error) bool { return other.Message == fault.Message }) {
@@ -161,16 +189,22 @@ func (c *checker) schemaFindings(t *template, p piece, scope map[string]cty.Valu
 	return faults
 }
 
-var newState = regexp.MustCompile(`(?im)^[^#\n]*initial[-_]cluster[-_]state[\\"']*[ \t]*[:=, ][ \t]*[\\"']*new\b`)
+var newState = regexp.MustCompile(`^[^#\n]*initial[-_]cluster[-_]state[\\"']*[ \t]*[:=, ][ \t]*[\\"']*new\b`)
 
 // hardCodedNew looks at what a joiner gets, so it finds a `new` from vars too, and not one in a founders' branch.
-func hardCodedNew(text string) []finding {
-	at := newState.FindStringIndex(text)
-	if at == nil {
+func hardCodedNew(b *budget.Budget, text string) []finding {
+	if b.Spend(budget.Steps(len(text)/8)) != nil {
 		return nil
 	}
-	return []finding{{
-		Line:    1 + strings.Count(text[:at[0]], "\n"),
-		Message: "a joiner is given the cluster state `new` too, so it cannot join: write ${muster.state}, or bind the variable to muster.state",
-	}}
+	number := 0
+	for line := range strings.Lines(strings.ToLower(text)) {
+		// The pattern takes a step or two for each byte, so it gets only the lines that could match.
+		if number++; strings.Contains(line, "initial") && b.Spend(budget.Steps(2*len(line))) == nil && newState.MatchString(line) {
+			return []finding{{
+				Line:    number,
+				Message: "a joiner is given the cluster state `new` too, so it cannot join: write ${muster.state}, or bind the variable to muster.state",
+			}}
+		}
+	}
+	return nil
 }

@@ -3,44 +3,47 @@ package template
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/zclconf/go-cty/cty"
 
 	"github.com/muster-boot/muster/internal/template/cloudconfig"
 	"github.com/muster-boot/muster/internal/template/hcltemplate"
 )
 
 // explain moves a fault in the rendered text to the line of the template that wrote it.
-func (t *template) explain(scope map[string]cty.Value, text string, err error) error {
+func (t *template) explain(in scope, text string, err error) error {
 	fault, is := errors.AsType[*cloudconfig.Error](err) // Ignition's faults are of this type too
 	if !is {
 		return err
 	}
 	line, message := fault.Line, fault.Message
-	origin := t.origin(scope, line)
+	origins := t.origins(in, line, line-1)
 	if strings.HasPrefix(message, "not valid YAML") {
 		// YAML may notice a stray line only on reaching the next.
-		for _, suspect := range []hcltemplate.Origin{origin, t.origin(scope, line-1)} {
+		for _, suspect := range origins {
 			if t.spills(suspect) {
 				return t.spilled(suspect)
 			}
 		}
 	}
-	return t.fault(origin.Line, t.withoutSecrets(message, text))
+	return t.fault(origins[0].Line, t.withoutSecrets(message, text))
 }
 
 func (t *template) fault(line int, message string) error {
 	return &hcltemplate.Error{Template: t.name, Line: line, Message: message}
 }
 
-func (t *template) origin(scope map[string]cty.Value, line int) hcltemplate.Origin {
-	if t.parsed == nil || line < 1 {
-		return hcltemplate.Origin{Line: max(line, 0)}
+// origins places lines of the rendered text. Line 0 stands for the whole.
+func (t *template) origins(in scope, lines ...int) []hcltemplate.Origin {
+	if t.parsed != nil && slices.ContainsFunc(lines, func(line int) bool { return line > 0 }) {
+		return t.parsed.Explain(in.budget, in.names, lines...)
 	}
-	origin, _ := t.parsed.Explain(scope, line)
-	return origin
+	origins := make([]hcltemplate.Origin, len(lines))
+	for i, line := range lines {
+		origins[i].Line = max(line, 0)
+	}
+	return origins
 }
 
 // spills reports whether a line is part of a value of several lines that was put in the middle of a line,

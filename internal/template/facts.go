@@ -1,10 +1,12 @@
 package template
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
@@ -25,23 +27,54 @@ func tlsValue(s *spec.Spec) cty.Value {
 	})
 }
 
-// scope returns all the names that a template sees. A bind sees no secret, so that none can hide behind another name.
-func (set *Set) scope(f roster.Facts, secrets map[string]cty.Value) (map[string]cty.Value, error) {
-	scope := make(map[string]cty.Value, len(set.vars)+len(set.binds)+len(secrets)+1)
-	maps.Copy(scope, set.vars)
-	scope["muster"] = set.facts(f)
-	bound := make(map[string]cty.Value, len(set.binds))
-	for _, b := range set.binds {
-		value, err := b.Value(scope)
-		if err != nil {
-			return nil, bindError(b.name, err)
-		}
-		bound[b.name] = value
-	}
-	maps.Copy(scope, bound)
-	maps.Copy(scope, secrets)
-	return scope, nil
+// scope is all the names that one instance's templates see, and the budget that rendering them draws on.
+type scope struct {
+	budget *budget.Budget
+	names  map[string]cty.Value
 }
+
+// What making the value of one peer costs.
+const (
+	peerSteps = 30
+	peerBytes = 600
+)
+
+// scope evaluates the binds, which b then holds. A bind sees no secret, so that none can hide behind another name.
+func (set *Set) scope(b *budget.Budget, f roster.Facts, secrets map[string]cty.Value) (scope, error) {
+	count, peers := len(set.vars)+len(set.binds)+len(secrets)+1, set.peersRead(f)
+	if err := cmp.Or(b.Spend(budget.Steps(count+peerSteps*peers)), b.Hold(peerBytes*peers)); err != nil {
+		return scope{}, err
+	}
+	names := make(map[string]cty.Value, count)
+	maps.Copy(names, set.vars)
+	names["muster"] = set.facts(f)
+	bound := make(map[string]cty.Value, len(set.binds))
+	for _, one := range set.binds {
+		value, err := one.Value(b, names)
+		if err != nil {
+			return scope{}, bindError(b, one.name, err)
+		}
+		bound[one.name] = value
+	}
+	maps.Copy(names, bound)
+	maps.Copy(names, secrets)
+	return scope{b, names}, nil
+}
+
+func (set *Set) peersRead(f roster.Facts) (count int) {
+	if set.peers {
+		count = len(f.Peers)
+	}
+	for _, dependency := range f.Dependencies {
+		if set.dependencyPeers {
+			count += len(dependency.Peers)
+		}
+	}
+	return count
+}
+
+// ReadsOthers reports whether a template reads the facts of other instances: muster.peers or muster.dependencies.
+func (set *Set) ReadsOthers() bool { return set.peers || set.dependencyPeers }
 
 // facts leaves empty the lists of peers that nothing reads, so that a boot costs the same in a group of any size.
 func (set *Set) facts(f roster.Facts) cty.Value {

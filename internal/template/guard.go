@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/muster-boot/muster/internal/budget"
 )
 
 // GuardDropin is the drop-in that runs the start guard for a unit that does not. systemd applies drop-ins
@@ -55,13 +57,19 @@ type unitFile struct {
 }
 
 // daemonUnits returns the piece's files for the daemon's unit. Under `service: guard` that may have any name.
-func (set *Set) daemonUnits(p piece) (units []unitFile) {
+func (set *Set) daemonUnits(b *budget.Budget, p piece) (units []unitFile) {
 	for file, read := range p.files {
+		if b.Spend(budget.Steps(len(file))) != nil {
+			return nil
+		}
 		match := unitPath.FindStringSubmatch(path.Join("/", file))
 		if match == nil {
 			continue
 		}
 		u := unitFile{match[1], match[2], read(), match[3] != ""}
+		if b.Spend(budget.Steps(2*len(u.text))) != nil { // for the patterns that search it
+			return nil
+		}
 		if u.name == set.daemon.Name+".service" || (set.ownUnit && set.daemon.ExecStart.MatchString(u.text)) {
 			units = append(units, u)
 		}
@@ -85,11 +93,14 @@ func (p Parts) GuardedUnits(daemon string) []string {
 }
 
 // guardFindings tells what a template does that would have kept the guard from running.
-func (set *Set) guardFindings(p piece) (findings []finding) {
+func (set *Set) guardFindings(b *budget.Budget, p piece) (findings []finding) {
 	if set.daemon == nil {
 		return nil
 	}
 	warn := func(name, format string, args ...any) {
+		if len(findings) == maxFindings {
+			return
+		}
 		before, _, found := strings.Cut(p.text, name)
 		if !found {
 			before = ""
@@ -101,7 +112,7 @@ func (set *Set) guardFindings(p piece) (findings []finding) {
 			warn(file, "is left out, because the start guard depends on muster's own: give yours another name")
 		}
 	}
-	for _, u := range set.daemonUnits(p) {
+	for _, u := range set.daemonUnits(b, p) {
 		switch {
 		case !u.dropin && u.name == set.daemon.Name+".service" && u.folder != "/etc/systemd/system":
 			warn(u.name, "is not used in this folder: write it to /etc/systemd/system, and set `service: guard`")

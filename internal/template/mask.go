@@ -7,41 +7,46 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
-// Preview is Render with masks in place of the secrets. The masks go in before rendering, so no function can carry
-// a secret through. The secrets named in changed get a mask of their own.
-func (set *Set) Preview(format Format, f roster.Facts, changed []string) (Parts, error) {
-	scope, err := set.scope(f, set.secrets)
+// Preview is Render with masks in place of the secrets and the gossip keys. The masks go in before rendering, so no function can carry
+// a secret through. The secrets named in changed, which is sorted, get a mask of their own.
+func (set *Set) Preview(b *budget.Budget, format Format, f roster.Facts, changed []string) (Parts, error) {
+	in, err := set.scope(b, f.Masked(), set.secrets)
 	if err != nil {
 		return Parts{}, err
 	}
 	var hidden []string
-	parts, err := set.gather(format, func(t *template) (piece, error) {
-		p, err := t.piece(scope)
+	parts, err := set.gather(b, format, func(t *template) (piece, error) {
+		p, err := t.piece(in)
 		if err != nil || !t.secret {
 			return p, err
 		}
-		p, shown := set.masked(t, scope, changed)
+		p, shown := set.masked(t, in, changed)
 		if !shown {
 			hidden = append(hidden, t.name)
 		}
-		return p, nil
+		return p, b.Err()
 	})
 	parts.Hidden = hidden
 	return parts, err
 }
 
 // masked tries the readable mask, and then one that passes for base64, a number or a bool.
-func (set *Set) masked(t *template, scope map[string]cty.Value, changed []string) (piece, bool) {
-	scope = maps.Clone(scope)
+func (set *Set) masked(t *template, in scope, changed []string) (piece, bool) {
+	if in.budget.Spend(budget.Steps(len(in.names)+set.secretSteps)) != nil {
+		return piece{}, false
+	}
+	in.names = maps.Clone(in.names)
 	for _, typed := range []bool{false, true} {
 		for name, secret := range set.secrets {
-			scope[name] = mask{typed, slices.Contains(changed, name)}.over(secret)
+			_, isChanged := slices.BinarySearch(changed, name)
+			in.names[name] = mask{typed, isChanged}.over(secret)
 		}
-		if p, err := t.render(scope); err == nil {
+		if p, err := t.render(in); err == nil {
 			return p, true
 		}
 	}

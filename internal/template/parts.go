@@ -1,14 +1,15 @@
 package template
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/zclconf/go-cty/cty"
-
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/template/cloudconfig"
+	"github.com/muster-boot/muster/internal/template/hcltemplate"
 	"github.com/muster-boot/muster/internal/template/ignition"
 )
 
@@ -39,15 +40,16 @@ type piece struct {
 }
 
 // Render returns the parts of the instance with these facts.
-func (set *Set) Render(format Format, f roster.Facts) (Parts, error) {
-	scope, err := set.scope(f, set.secrets)
+func (set *Set) Render(b *budget.Budget, format Format, f roster.Facts) (Parts, error) {
+	in, err := set.scope(b, f, set.secrets)
 	if err != nil {
 		return Parts{}, err
 	}
-	return set.gather(format, func(t *template) (piece, error) { return t.piece(scope) })
+	return set.gather(b, format, func(t *template) (piece, error) { return t.piece(in) })
 }
 
-func (set *Set) gather(format Format, render func(*template) (piece, error)) (parts Parts, _ error) {
+// gather also charges for merging the parts, which is its caller's next step.
+func (set *Set) gather(b *budget.Budget, format Format, render func(*template) (piece, error)) (parts Parts, _ error) {
 	if err := set.Serves(format); err != nil {
 		return parts, err
 	}
@@ -66,7 +68,7 @@ func (set *Set) gather(format Format, render func(*template) (piece, error)) (pa
 		aliases = aliases || strings.Contains(p.text, "&")
 		if set.daemon != nil {
 			p = p.withoutReserved()
-			parts.units = append(parts.units, set.daemonUnits(p)...)
+			parts.units = append(parts.units, set.daemonUnits(b, p)...)
 		}
 		if p.cloud != nil {
 			parts.CloudConfig = append(parts.CloudConfig, p.cloud)
@@ -76,39 +78,48 @@ func (set *Set) gather(format Format, render func(*template) (piece, error)) (pa
 		}
 	}
 	parts.Small = size < smallBytes && !aliases
-	return parts, nil
+	// Each unit is compared with every other.
+	err := cmp.Or(b.Spend(budget.Steps(len(parts.units)*len(parts.units)/10)), cloudconfig.ChargeMerge(b, parts.CloudConfig))
+	if format == Ignition {
+		err = ignition.ChargeMerge(b, parts.Ignition, parts.CloudConfig)
+	}
+	return parts, err
 }
 
 // smallBytes stays far below the limit even if each value is indented as deeply as it can be.
 const smallBytes = 32 << 10
 
-// piece is render, done only once for a template that is the same on every instance. scope must hold the real secrets.
-func (t *template) piece(scope map[string]cty.Value) (piece, error) {
+// piece is render, unless the template is the same on every instance. in must hold the real secrets.
+func (t *template) piece(in scope) (piece, error) {
 	if t.personal {
-		return t.render(scope)
+		return t.render(in)
 	}
-	t.once.Do(func() { t.shared, t.err = t.render(scope) })
 	return t.shared, t.err
 }
 
-func (t *template) render(scope map[string]cty.Value) (p piece, err error) {
-	if p.text = t.source; t.parsed != nil {
-		if p.text, err = t.parsed.Render(scope); err != nil {
+func (t *template) render(in scope) (p piece, err error) {
+	output := hcltemplate.Output{Text: t.source}
+	if t.parsed != nil {
+		if output, err = t.parsed.Render(in.budget, in.names); err != nil {
 			return p, err
 		}
+	}
+	p.text = output.Text
+	if err := cmp.Or(in.budget.Spend(budget.Steps(len(p.text)/8)), in.budget.Hold(len(p.text))); err != nil {
+		return p, t.fault(0, err.Error())
 	}
 	text := strings.TrimSpace(p.text)
 	switch {
 	case text == "":
 	case t.format == Ignition:
-		p.ignition, err = ignition.Parse(t.label(), p.text)
+		p.ignition, err = ignition.Parse(in.budget, t.label(), p.text)
 	case t.format == script && !strings.HasPrefix(text, "#!"):
 		return p, fmt.Errorf("%s: is a script for some instances and not for others: make it two templates", t.label())
 	default:
-		p.cloud, err = cloudconfig.Parse(t.name, p.text)
+		p.cloud, err = cloudconfig.Parse(in.budget, t.name, p.text, output.Values)
 	}
 	if err != nil {
-		return p, t.explain(scope, p.text, err)
+		return p, t.explain(in, p.text, err)
 	}
 	return p, nil
 }

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"strings"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
@@ -16,7 +17,8 @@ const sampleGossipPort = 8301
 
 // Sample makes up the facts of an instance that does not exist. A founder's peers are the founders,
 // and a joiner's are `size` members, or as many as its index needs. The index must be below max_size.
-func Sample(s *spec.Spec, index int, state roster.State) roster.Facts {
+// If b runs out, the facts are not whole, and rendering with it fails.
+func (set *Set) Sample(b *budget.Budget, s *spec.Spec, index int, state roster.State) roster.Facts {
 	count := s.Size
 	if state == roster.New {
 		count = s.Founders
@@ -37,16 +39,24 @@ func Sample(s *spec.Spec, index int, state roster.State) roster.Facts {
 	}
 	var urls []string
 	for i := range max(count, index+1) {
-		name, err := s.MemberName.For(i, hostname(i))
+		// To name all of a large group would be most of the work.
+		if i != index && !set.peers && !s.Traits().Raft() {
+			next()
+			continue
+		}
+		name, err := s.MemberName.ForWithin(b, i, hostname(i))
 		if err != nil {
 			name = hostname(i) // the pattern has room only for a shorter host name
 		}
 		f.Peers = append(f.Peers, roster.Peer{Name: name, Index: i, Address: next()})
+		if i == index {
+			f.Name, f.Address = name, address
+		}
 		if s.Traits().Membership == spec.AddedByMuster {
 			urls = append(urls, name+"="+s.PeerURL(address))
 		}
 	}
-	f.Name, f.Address, f.InitialCluster = f.Peers[index].Name, f.Peers[index].Address, strings.Join(urls, ",")
+	f.InitialCluster = strings.Join(urls, ",")
 	if s.Traits().Gossip() {
 		sampleGossip(s, &f)
 	}

@@ -3,6 +3,7 @@
 package template
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,10 +12,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"weak"
 
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
@@ -33,10 +34,12 @@ const (
 	script      Format = "script"
 )
 
-// Set is a spec's templates, parsed. It is safe for concurrent use.
+// Set is a spec's templates, parsed. It is safe for concurrent use, and does not point to its spec.
 type Set struct {
 	templates       []*template
 	vars, secrets   map[string]cty.Value
+	secretSteps     int // what it costs to mask the secrets
+	allBinds        []bind
 	binds           []bind // those that a template uses
 	peers           bool   // whether anything reads muster.peers
 	dependencyPeers bool
@@ -44,6 +47,7 @@ type Set struct {
 	daemon          *driver.Daemon // nil unless a start guard runs before it
 	ownUnit         bool
 	tls             cty.Value
+	turns           chan struct{}
 }
 
 type template struct {
@@ -53,7 +57,7 @@ type template struct {
 	secret       bool                  // it reads a secret
 	personal     bool                  // it reads a fact, and so may differ between instances
 
-	once   sync.Once // for one that is not personal
+	// One that is not personal is rendered once, for every instance.
 	shared piece
 	err    error
 }
@@ -63,66 +67,83 @@ type bind struct {
 	hcltemplate.Expression
 }
 
-// parsed holds each spec's Set for as long as the spec lives, so a Set must not point to its spec.
-var parsed sync.Map // of weak.Pointer[spec.Spec] to func() (*Set, error)
+// What making a value of vars or secrets costs.
+const (
+	valueSteps = 10
+	valueBytes = 128
+)
 
-// Of returns a spec's templates, which it parses only once.
-func Of(s *spec.Spec) (*Set, error) {
-	key := weak.Make(s)
-	once, known := parsed.LoadOrStore(key, sync.OnceValues(func() (*Set, error) { return parse(s) }))
-	if !known {
-		runtime.AddCleanup(s, func(key weak.Pointer[spec.Spec]) { parsed.Delete(key) }, key)
-	}
-	return once.(func() (*Set, error))()
-}
-
-func parse(s *spec.Spec) (*Set, error) {
-	set := &Set{vars: spec.Values(s.Vars), secrets: spec.Values(s.Secrets), installsPackage: s.Install.Package != "", tls: tlsValue(s)}
+// Parse reads a spec's templates, which b then holds. For a spec in force, use Of.
+func Parse(b *budget.Budget, s *spec.Spec) (*Set, error) {
+	set := &Set{installsPackage: s.Install.Package != "", tls: tlsValue(s), turns: make(chan struct{}, runtime.GOMAXPROCS(0))}
 	if s.Guarded() {
 		set.daemon, set.ownUnit = kind.Of(s.Kind).Daemon, s.Service == spec.ServiceGuard
 	}
-	binds, err := parseBinds(s)
-	if err != nil {
+	if len(s.Templates)+len(s.Bind) == 0 {
+		return set, nil
+	}
+	varBytes, vars := spec.SizeOf(s.Vars)
+	secretBytes, secrets := spec.SizeOf(s.Secrets)
+	size, values := varBytes+secretBytes, vars+secrets
+	if err := cmp.Or(b.Spend(budget.Steps(valueSteps*values+size/8)), b.Hold(valueBytes*values+size)); err != nil {
 		return nil, err
 	}
+	set.secretSteps = valueSteps*secrets + secretBytes/8
+	set.vars, set.secrets = spec.Values(s.Vars), spec.Values(s.Secrets)
 	for _, given := range s.Templates {
-		t := &template{name: given.Name, source: given.Content}
-		if !given.Verbatim {
-			if t.parsed, err = hcltemplate.Parse(t.name, t.source); err != nil {
-				return nil, err
-			}
-			set.noteUses(t.parsed)
+		t, err := parseTemplate(b, s, given)
+		if err != nil {
+			return nil, err
 		}
-		t.secret = slices.ContainsFunc(slices.Collect(maps.Keys(s.Secrets)), t.uses)
-		t.personal = t.uses("muster") || slices.ContainsFunc(binds, func(b bind) bool { return t.uses(b.name) })
-		// A fact may be a gossip key.
-		t.secret = t.secret || (t.personal && (s.Traits().Gossip() || len(s.DependsOn) > 0))
 		set.templates = append(set.templates, t)
+		set.noteUses(t.parsed)
 	}
-	for _, b := range binds {
-		if slices.ContainsFunc(set.templates, func(t *template) bool { return t.uses(b.name) }) {
-			set.binds = append(set.binds, b)
-			set.noteUses(b.Template)
+	for _, name := range slices.Sorted(maps.Keys(s.Bind)) {
+		expression, err := hcltemplate.ParseExpression(b, name, s.Bind[name])
+		if err != nil {
+			return nil, bindError(b, name, err)
+		}
+		set.allBinds = append(set.allBinds, bind{name, expression})
+		if slices.ContainsFunc(set.templates, func(t *template) bool { return t.uses(name) }) {
+			set.binds = append(set.binds, bind{name, expression})
+			set.noteUses(expression.Template)
 		}
 	}
+	set.findFormats(b, s)
+	common := maps.Clone(set.vars)
+	maps.Copy(common, set.secrets)
 	for _, t := range set.templates {
-		t.format = set.formatOf(s, t)
+		if !t.personal {
+			t.shared, t.err = t.render(scope{b, common})
+		}
+		if b.Err() != nil {
+			return nil, cmp.Or(t.err, b.Err())
+		}
 	}
 	return set, nil
 }
 
-func parseBinds(s *spec.Spec) (binds []bind, _ error) {
-	for _, name := range slices.Sorted(maps.Keys(s.Bind)) {
-		expression, err := hcltemplate.ParseExpression(name, s.Bind[name])
-		if err != nil {
-			return nil, bindError(name, err)
-		}
-		binds = append(binds, bind{name, expression})
+func parseTemplate(b *budget.Budget, s *spec.Spec, given spec.Template) (_ *template, err error) {
+	t := &template{name: given.Name, source: given.Content}
+	if given.Verbatim {
+		return t, b.Hold(len(t.source))
 	}
-	return binds, nil
+	if t.parsed, err = hcltemplate.Parse(b, t.name, t.source); err != nil {
+		return nil, err
+	}
+	for name := range t.parsed.Variables() {
+		t.secret = t.secret || s.Secrets[name] != nil
+		t.personal = t.personal || name == "muster" || s.Bind[name] != ""
+	}
+	// A fact may be a gossip key.
+	t.secret = t.secret || (t.personal && (s.Traits().Gossip() || len(s.DependsOn) > 0))
+	return t, nil
 }
 
-func bindError(name string, err error) error {
+func bindError(b *budget.Budget, name string, err error) error {
+	if b.Err() != nil {
+		return fmt.Errorf("bind.%s: %w", name, b.Err())
+	}
 	if fault, is := errors.AsType[*hcltemplate.Error](err); is {
 		// What follows is advice for a template's text.
 		message, _, _ := strings.Cut(fault.Message, ": add it to the variables")
@@ -134,19 +155,31 @@ func bindError(name string, err error) error {
 func (t *template) uses(name string) bool { return t.parsed != nil && t.parsed.Uses(name) }
 
 func (set *Set) noteUses(t *hcltemplate.Template) {
+	if t == nil {
+		return
+	}
 	set.peers = set.peers || t.Uses("muster", "peers")
 	set.dependencyPeers = set.dependencyPeers || t.Uses("muster", "dependencies")
 }
 
 var firstMarker = regexp.MustCompile(`#cloud-config|#!|ignition"?\s*[:=]`)
 
-// formatOf goes by how the text begins. Where it begins with ${ or %{, only rendering can tell.
-func (set *Set) formatOf(s *spec.Spec, t *template) Format {
+func (set *Set) findFormats(b *budget.Budget, s *spec.Spec) {
+	defer b.Release(b.Held())
+	founder := sync.OnceValues(func() (scope, error) { return set.scope(b, set.Sample(b, s, 0, roster.New), set.secrets) })
+	for _, t := range set.templates {
+		t.format = t.formatFor(founder)
+	}
+}
+
+// formatFor goes by how the text begins. Where it begins with ${ or %{, only rendering can tell.
+func (t *template) formatFor(instance func() (scope, error)) Format {
 	text := strings.TrimSpace(t.source)
 	if t.parsed != nil && (strings.HasPrefix(text, "${") || strings.HasPrefix(text, "%{")) {
 		text = ""
-		if scope, err := set.scope(Sample(s, 0, roster.New), set.secrets); err == nil {
-			text, _ = t.parsed.Render(scope) // Check reports the error
+		if in, err := instance(); err == nil {
+			output, _ := t.parsed.Render(in.budget, in.names) // Check reports the error
+			text = output.Text
 		}
 		if text = strings.TrimSpace(text); text == "" {
 			if text = firstMarker.FindString(t.source); strings.HasPrefix(text, "ignition") {

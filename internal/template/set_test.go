@@ -8,6 +8,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
@@ -32,7 +33,7 @@ func TestASetLivesAsLongAsItsSpec(t *testing.T) {
 	key := weak.Make(s)
 	testenv.Eventually(t, time.Minute, func() error {
 		runtime.GC()
-		if _, kept := parsed.Load(key); kept {
+		if _, kept := sets.Get(key); kept {
 			return errors.New("the set outlives its spec")
 		}
 		return nil
@@ -42,9 +43,9 @@ func TestASetLivesAsLongAsItsSpec(t *testing.T) {
 func TestPeersThatNothingReadsCostNothing(t *testing.T) {
 	allocations := func(size int) float64 {
 		s, set := group(t, size)
-		f := Sample(s, 1, roster.Existing)
+		f := set.Sample(budget.Offline.Start(), s, 1, roster.Existing)
 		return testing.AllocsPerRun(20, func() {
-			if _, err := set.Render(CloudConfig, f); err != nil {
+			if _, err := set.Render(budget.Offline.Start(), CloudConfig, f); err != nil {
 				t.Fatal(err)
 			}
 		})

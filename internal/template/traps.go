@@ -23,6 +23,10 @@ type trap struct {
 }
 
 const (
+	// maxTrapBytes is how much of a spec's templates is searched, at trapSteps a byte.
+	maxTrapBytes = 512 << 10
+	trapSteps    = 8
+
 	factPath = `(muster(?:\.\w+)+)`
 	anyPath  = `(muster(?:\.\w+)+|\w+)`
 

@@ -11,6 +11,7 @@ import (
 type builder struct {
 	part    *Part
 	anchors map[string]*anchor
+	words   []string // still to be put in place of the marks, if the tree is a shape's
 	// expanded is the size of all read so far, were each alias a copy of its anchor.
 	expanded size
 	deepest  int
@@ -25,9 +26,11 @@ type anchor struct {
 	height int
 }
 
-func build(part *Part, document *yaml.Node) (*node, *Error) {
-	b := &builder{part: part, anchors: map[string]*anchor{}}
-	return b.value(document, 0, false)
+func build(part *Part, document *yaml.Node, words []string) (*node, *Error) {
+	b := &builder{part: part, anchors: map[string]*anchor{}, words: words}
+	root, err := b.value(document, 0, false)
+	part.size = b.expanded
+	return root, err
 }
 
 func (b *builder) grow(line int, by size, depth int) *Error {
@@ -78,14 +81,15 @@ func (b *builder) node(source *yaml.Node, depth int, inFlow bool) (*node, *Error
 }
 
 func (b *builder) content(source *yaml.Node, depth int, inFlow bool) (*node, *Error) {
-	if err := b.grow(source.Line, size{1, len(source.Value)}, depth); err != nil {
+	text := b.fill(source.Value)
+	if err := b.grow(source.Line, size{1, len(text)}, depth); err != nil {
 		return nil, err
 	}
-	n := &node{tag: tag(source.Tag), line: source.Line}
 	inFlow = inFlow || source.Style&yaml.FlowStyle != 0
-	switch {
-	case source.Kind == yaml.ScalarNode:
-		return scalar(source, inFlow)
+	if source.Kind == yaml.ScalarNode {
+		return scalar(source, text, inFlow)
+	}
+	switch n := (&node{tag: tag(source.Tag), line: source.Line}); {
 	case source.Kind == yaml.SequenceNode && n.isList():
 		return n, b.fillList(n, source, depth+1, inFlow)
 	case source.Kind == yaml.MappingNode && n.isMap():
@@ -95,8 +99,8 @@ func (b *builder) content(source *yaml.Node, depth int, inFlow bool) (*node, *Er
 	}
 }
 
-func scalar(source *yaml.Node, inFlow bool) (*node, *Error) {
-	n := &node{tag: strTag, line: source.Line, text: source.Value}
+func scalar(source *yaml.Node, text string, inFlow bool) (*node, *Error) {
+	n := &node{tag: strTag, line: source.Line, text: text}
 	if inFlow && isPlain(source) && (strings.Contains(n.text, "?") || strings.HasPrefix(n.text, ":") || strings.HasSuffix(n.text, ":")) {
 		return nil, errorAt(n.line, "inside [ ] or { }, cloud-init ends a bare value at ? and at a first or last colon: quote it")
 	}

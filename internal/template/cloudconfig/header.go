@@ -62,6 +62,16 @@ var yamlDirective = regexp.MustCompile(`(?m)^%YAML .*`)
 
 // isButane looks for Butane's one required key. The directive goes first, since go-yaml refuses any version but 1.1.
 func isButane(text string) bool {
-	var config struct{ Variant string }
-	return yaml.Unmarshal([]byte(yamlDirective.ReplaceAllString(text, "")), &config) == nil && config.Variant != ""
+	// Decoding into a struct would compare each key with every other.
+	var document yaml.Node
+	if yaml.Unmarshal([]byte(yamlDirective.ReplaceAllString(text, "")), &document) != nil || len(document.Content) == 0 {
+		return false
+	}
+	root := document.Content[0]
+	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
+		if root.Content[i].Value == "variant" {
+			return root.Content[i+1].Value != ""
+		}
+	}
+	return false
 }

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/muster-boot/muster/internal/budget"
 )
 
 const (
@@ -37,6 +39,18 @@ func Merge(parts ...*Part) ([]byte, error) {
 		return nil, &Error{"the merged cloud-config", 0, fmt.Sprintf("is larger than %d MiB: have the instance download large files", MaxMergedBytes>>20)}
 	}
 	return append(w.out, "#end\n"...), nil
+}
+
+// ChargeMerge charges for merging the parts, each of which goes through all before it, and for the text that this gives.
+func ChargeMerge(b *budget.Budget, parts []*Part) error {
+	var all size
+	var cost budget.Steps
+	for _, p := range parts {
+		all = size{all.values + p.size.values, all.bytes + p.size.bytes}
+		cost += budget.Steps(2*all.values + p.size.bytes/8)
+	}
+	// The writer's buffer grows by copying.
+	return b.Borrow(cost, 2*min(MaxMergedBytes, 2*all.bytes+valueBytes*all.values))
 }
 
 // combine shares all that it can of both nodes, and changes neither.

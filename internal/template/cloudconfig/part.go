@@ -3,9 +3,13 @@
 package cloudconfig
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/muster-boot/muster/internal/budget"
+	"github.com/muster-boot/muster/internal/template/hcltemplate"
 )
 
 // The limits on a cloud-config.
@@ -40,14 +44,27 @@ type Part struct {
 	name     string
 	config   *node // a map; empty for a script
 	script   string
+	size     size // were each alias a copy of its anchor
 	warnings []Error
 }
 
-// Parse reads a #cloud-config or a #! script. Text with only blanks and comments is an empty part.
-// Any error is an *Error.
-func Parse(name, text string) (*Part, error) {
+// What a part costs for each of its values once aliases are expanded, and for the search for a warning's nearest key.
+const (
+	valueSteps   = 5
+	valueBytes   = 128
+	warningSteps = 3000
+)
+
+// Parse reads a #cloud-config or a #! script, which b then holds. Text with only blanks and comments is an empty part.
+// values, which may be nil, are the stretches of it that may differ from one call to the next. Any error is an *Error.
+func Parse(b *budget.Budget, name, text string, values []hcltemplate.Span) (*Part, error) {
 	p := &Part{name: name, config: &node{tag: mapTag}}
-	if err := p.parse(text); err != nil {
+	err := p.parse(b, text, values)
+	cost := budget.Steps(valueSteps*p.size.values + p.size.bytes/8 + warningSteps*len(p.warnings))
+	if spent := cmp.Or(b.Spend(cost), b.Hold(valueBytes*p.size.values+p.size.bytes)); err == nil && spent != nil {
+		err = errorAt(0, "%v", spent)
+	}
+	if err != nil {
 		err.Part = name
 		return nil, err
 	}
@@ -84,27 +101,31 @@ func (p *Part) acceptScript(script string, line int) *Error {
 	if at := strings.Index(script, "\u00A0"); at >= 0 {
 		p.warn(line-1+lineAt(script, at), "a no-break space is not a space to the shell: type it again")
 	}
-	p.script = script
+	p.script, p.size = script, size{1, len(script)}
 	return nil
 }
 
-func (p *Part) parse(text string) *Error {
+func (p *Part) parse(b *budget.Budget, text string, values []hcltemplate.Span) *Error {
 	if len(text) > MaxPartBytes {
 		return errorAt(0, "is larger than %d MiB: have the instance download large files", MaxPartBytes>>20)
 	}
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n")
+	if plain := strings.ReplaceAll(strings.TrimPrefix(text, "\uFEFF"), "\r\n", "\n"); len(plain) != len(text) {
+		text, values = plain, nil
+	}
 	if script := strings.TrimLeft(text, " \t\n"); strings.HasPrefix(script, "#!") {
 		return p.acceptScript(script, lineAt(text, len(text)-len(script)))
 	}
-	body, err := belowHeader(text)
-	if err != nil {
-		return err
+	if err := b.ReadYAML(text); err != nil {
+		return errorAt(0, "%v", err)
 	}
-	document, err := readDocument(body)
+	document, words := readShape(b, text, values)
 	if document == nil {
-		return err
+		var err *Error
+		if document, err = readDocument(b, text); document == nil {
+			return err
+		}
 	}
-	root, err := build(p, document)
+	root, err := build(p, document, words)
 	switch {
 	case err != nil:
 		return err

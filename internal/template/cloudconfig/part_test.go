@@ -7,14 +7,17 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const header = "#cloud-config\n"
 
+func parse(name, text string) (*Part, error) { return Parse(budget.Offline.Start(), name, text, nil) }
+
 func mustParse(t testing.TB, name, text string) *Part {
 	t.Helper()
-	p, err := Parse(name, text)
+	p, err := parse(name, text)
 	testenv.Must(t, err)
 	return p
 }
@@ -123,7 +126,7 @@ func TestOtherFormatsAreRefused(t *testing.T) {
 		"runcmd: [hunter2]":                          "must start with #cloud-config",
 		"#!/bin/sh":                                  "move it to the top",
 	} {
-		_, err := Parse("base", "# a note\n"+text)
+		_, err := parse("base", "# a note\n"+text)
 		wantError(t, text, err, 2, want)
 	}
 }
@@ -161,7 +164,7 @@ func TestErrorsNameTheLastLineAndAMend(t *testing.T) {
 		"a: &a [*a]":                                 "its own anchor",
 		"- hunter2":                                  "not a list",
 	} {
-		_, err := Parse("base", "\n"+header+text+"\n# the end\n")
+		_, err := parse("base", "\n"+header+text+"\n# the end\n")
 		wantError(t, text, err, 3+strings.Count(text, "\n"), want)
 	}
 }
@@ -202,7 +205,7 @@ func TestExpansionIsRefused(t *testing.T) {
 		"a: " + strings.Repeat("[", 99) + strings.Repeat("]", 99):             "deeper than",
 		strings.Repeat("#", MaxPartBytes):                                     "larger than",
 	} {
-		if _, err := Parse("base", header+text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parse("base", header+text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)
 		}
 	}
@@ -227,8 +230,8 @@ func FuzzParseAndMerge(f *testing.F) {
 		f.Add(header+text, header+text)
 	}
 	f.Fuzz(func(t *testing.T, first, second string) {
-		a, errA := Parse("a", first)
-		b, errB := Parse("b", second)
+		a, errA := parse("a", first)
+		b, errB := parse("b", second)
 		if errA != nil || errB != nil {
 			return
 		}

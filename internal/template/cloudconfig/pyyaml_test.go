@@ -65,7 +65,7 @@ func TestMeaningSurvivesAsPyYAMLReadsIt(t *testing.T) {
 	refusals := make([]error, len(texts))
 	for i, text := range texts {
 		merged := ""
-		if _, refusals[i] = Parse("base", header+text); refusals[i] == nil {
+		if _, refusals[i] = parse("base", header+text); refusals[i] == nil {
 			merged = mustMerge(t, header+text)
 		}
 		inputs = append(inputs, header+text, merged)

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/muster-boot/muster/internal/budget"
 )
 
 // go-yaml and PyYAML disagree on tabs and on \'. PyYAML takes a tab only in quotes, block scalars and comments,
@@ -55,25 +57,29 @@ func printable(c rune) bool {
 
 func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
 
-// readDocument parses the one YAML document in text. It returns nil for none.
-func readDocument(text string) (*yaml.Node, *Error) {
+// readDocument parses the one YAML document below text's header. It returns nil for none.
+func readDocument(b *budget.Budget, text string) (*yaml.Node, *Error) {
+	text, err := belowHeader(text)
+	if err != nil {
+		return nil, err
+	}
 	for i, c := range text {
 		if !printable(c) || c == utf8.RuneError && !strings.HasPrefix(text[i:], "\uFFFD") {
 			return nil, errorAt(lineAt(text, i), "a control character, or a byte that is not UTF-8: remove it, or use encoding: b64")
 		}
 	}
-	document, err := readTabs(hideSlashes.Replace(text))
+	document, err := readTabs(b, hideSlashes.Replace(text))
 	if document != nil {
 		restoreSlashes(document)
 	}
 	return document, err
 }
 
-func readTabs(text string) (*yaml.Node, *Error) {
+func readTabs(b *budget.Budget, text string) (*yaml.Node, *Error) {
 	disguised := disguise.Replace(text)
 	document, err := decode(disguised)
 	if err != nil {
-		return nil, syntaxError(disguised, err)
+		return nil, syntaxError(b, disguised, err)
 	}
 	if document == nil || disguised == text {
 		return document, nil
@@ -85,8 +91,11 @@ func readTabs(text string) (*yaml.Node, *Error) {
 	if exact {
 		return document, nil
 	}
+	if err := b.ReadYAML(text); err != nil {
+		return nil, errorAt(0, "%v", err)
+	}
 	if document, err = decode(text); err != nil {
-		return nil, syntaxError(text, err)
+		return nil, syntaxError(b, text, err)
 	}
 	return document, nil
 }
@@ -135,7 +144,7 @@ var yamlError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 // maxSearchBytes bounds the text that is parsed over and over to find a fault's line.
 const maxSearchBytes = 256 << 10
 
-func syntaxError(text string, err error) *Error {
+func syntaxError(b *budget.Budget, text string, err error) *Error {
 	if fault := new(Error); errors.As(err, &fault) {
 		return fault
 	}
@@ -146,7 +155,11 @@ func syntaxError(text string, err error) *Error {
 		// go-yaml often names the line where the enclosing map began. The fault is where the text first fails this way.
 		lines := strings.SplitAfter(text, "\n")
 		line = 1 + sort.Search(len(lines)-1, func(last int) bool {
-			_, same := decode(strings.Join(lines[:last+1], ""))
+			start := strings.Join(lines[:last+1], "")
+			if b.ReadYAML(start) != nil {
+				return true // the line is then too early, but the fault is as real
+			}
+			_, same := decode(start)
 			return same != nil && same.Error() == err.Error()
 		})
 		if strings.Contains(lines[line-1], tabMark) {

@@ -12,12 +12,20 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"github.com/muster-boot/muster/internal/budget"
 )
 
 // Schema is cloud-init's JSON schema. It is safe for concurrent use.
 type Schema struct {
 	compiled *jsonschema.Schema
 }
+
+// The validator cannot be stopped, and keeps a tree of causes for each value that fails.
+const (
+	maxSchemaValues = 10_000
+	schemaSteps     = 100
+)
 
 // FindSchema returns the path of the schema of a cloud-init installed on this machine, or "".
 func FindSchema() string {
@@ -46,8 +54,11 @@ func LoadSchema(path string) (*Schema, error) {
 }
 
 // Check returns where a part breaks the schema, in order of line. cloud-init only warns of these,
-// and some are harmless, such as unquoted permissions.
-func (s *Schema) Check(p *Part) []Error {
+// and some are harmless, such as unquoted permissions. It passes over a part that is too large to check.
+func (s *Schema) Check(b *budget.Budget, p *Part) []Error {
+	if p.size.values > maxSchemaValues || p.script != "" || b.Spend(budget.Steps(schemaSteps*p.size.values+p.size.bytes/8)) != nil {
+		return nil
+	}
 	var invalid *jsonschema.ValidationError
 	if !errors.As(s.compiled.Validate(jsonValue(p.config)), &invalid) {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
@@ -23,14 +24,14 @@ func TestCloudInitsSchema(t *testing.T) {
 		"package_update: yes\nruncmd: [[a, b], c]":          "",
 		"write_files: [{path: /a, content: !!binary YQ==}]": "",
 	} {
-		switch faults := schema.Check(mustParse(t, "base", header+text)); {
+		switch faults := schema.Check(budget.Offline.Start(), mustParse(t, "base", header+text)); {
 		case len(faults) == 1 && want != "":
 			wantError(t, text, &faults[0], 2+strings.Count(text, "\n"), want)
 		case len(faults) != 0 || want != "":
 			t.Errorf("%q: got %v, want %q", text, faults, want)
 		}
 	}
-	if faults := schema.Check(mustParse(t, "base", "#!/bin/sh\n")); faults != nil {
+	if faults := schema.Check(budget.Offline.Start(), mustParse(t, "base", "#!/bin/sh\n")); faults != nil {
 		t.Errorf("a script: got %v", faults)
 	}
 }

@@ -1,6 +1,8 @@
 package hcltemplate
 
 import (
+	"iter"
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -10,13 +12,11 @@ import (
 // Uses reports whether any branch of the template may read the variable root, or the attribute under it.
 // Reading a whole, as jsonencode(muster) does, reads all its attributes.
 func (t *Template) Uses(root string, attr ...string) bool {
-	for _, ref := range t.references {
-		if ref.loop == nil && ref.root() == root && overlaps(ref.Traversal[1:], attr) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.variables[root], func(ref *reference) bool { return overlaps(ref.Traversal[1:], attr) })
 }
+
+// Variables yields the name of each variable that any branch may read.
+func (t *Template) Variables() iter.Seq[string] { return maps.Keys(t.variables) }
 
 func overlaps(path hcl.Traversal, attr []string) bool {
 	for i := range min(len(path), len(attr)) {

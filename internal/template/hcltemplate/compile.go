@@ -164,6 +164,9 @@ func (c *compiler) reference(e *hclsyntax.ScopeTraversalExpr, in scope) *referen
 		}
 	}
 	c.template.references = append(c.template.references, ref)
+	if ref.loop == nil {
+		c.template.variables[ref.root()] = append(c.template.variables[ref.root()], ref)
+	}
 	return ref
 }
 

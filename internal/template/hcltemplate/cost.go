@@ -217,6 +217,9 @@ func jsonCost(r *run, args []cty.Value) {
 func yamlCost(r *run, args []cty.Value) {
 	text := args[0].AsString()
 	r.chargeDocument(text, 40)
+	if err := r.budget.ReadYAML(text); err != nil {
+		r.stop(err.Error())
+	}
 	var document yaml.Node
 	if yaml.Unmarshal([]byte(text), &document) != nil {
 		panic(errUnusable) // fails the call: what cannot be measured must not reach the decoder

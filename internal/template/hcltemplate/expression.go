@@ -6,16 +6,18 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/muster-boot/muster/internal/budget"
 )
 
 // Expression is a template that gives a value of any type, as an argument does in Terraform.
 type Expression struct{ *Template }
 
 // ParseExpression reads an expression such as a.b, or else text with ${...} in it. Any error is an *Error.
-func ParseExpression(name, src string) (Expression, error) {
-	t, err := Parse(name, "${"+src+"}")
+func ParseExpression(b *budget.Budget, name, src string) (Expression, error) {
+	t, err := Parse(b, name, "${"+src+"}")
 	if err != nil && strings.Contains(src, "${") {
-		t, err = Parse(name, src)
+		t, err = Parse(b, name, src)
 	}
 	if err != nil {
 		return Expression{}, err
@@ -29,11 +31,15 @@ func ParseExpression(name, src string) (Expression, error) {
 	return Expression{t}, nil
 }
 
-// Value returns the expression's value for vars. Any error is an *Error.
-func (e Expression) Value(vars map[string]cty.Value) (cty.Value, error) {
-	r := &run{vars: vars}
+// Value returns the expression's value for vars, which b then holds. Any error is an *Error.
+func (e Expression) Value(b *budget.Budget, vars map[string]cty.Value) (cty.Value, error) {
+	r := &run{budget: b, vars: vars}
 	if err := e.execute(r); err != nil {
 		return cty.NilVal, err
+	}
+	// Making 8 bytes takes a step or more.
+	if err := b.Hold(8 * int(r.spent)); err != nil {
+		return cty.NilVal, &Error{Template: e.name, Message: err.Error()}
 	}
 	if r.result.Type() == cty.NilType {
 		return cty.StringVal(r.out.String()), nil

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/muster-boot/muster/internal/budget"
 )
 
 func largeVars() map[string]cty.Value {
@@ -34,7 +36,7 @@ func TestLargeHonestTemplatesRender(t *testing.T) {
 		"regex":     `%{ for p in muster.peers }${replace(p.address, "/\\./", "-")}%{ endfor }`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := &run{vars: vars}
+			r := &run{budget: budget.Offline.Start(), vars: vars}
 			if err := mustParse(t, src).execute(r); err != nil || r.out.Len() < 80_000 {
 				t.Errorf("got %d bytes, %v", r.out.Len(), err)
 			}

@@ -1,6 +1,7 @@
 package hcltemplate
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"unicode"
@@ -8,11 +9,20 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/muster-boot/muster/internal/budget"
+)
+
+// What parsing costs for a token, and for a byte, of a ${...} or %{...}.
+const (
+	tokenSteps = 50
+	tokenBytes = 300
+	lexSteps   = 5
 )
 
 // Parse reads a template. It refuses bad syntax and calls that can never work. Any error is an *Error.
-func Parse(name, src string) (*Template, error) {
-	p := &parser{template: &Template{name: name}, rest: strings.TrimPrefix(src, "\uFEFF"), line: 1}
+func Parse(b *budget.Budget, name, src string) (*Template, error) {
+	p := &parser{budget: b, template: &Template{name: name, variables: map[string][]*reference{}}, rest: strings.TrimPrefix(src, "\uFEFF"), line: 1}
 	if err := p.parse(); err != nil {
 		err.Template = name
 		return nil, err
@@ -21,6 +31,7 @@ func Parse(name, src string) (*Template, error) {
 }
 
 type parser struct {
+	budget   *budget.Budget
 	template *Template
 	rest     string
 	line     int
@@ -42,12 +53,23 @@ func (p *parser) parse() *Error {
 	if !utf8.ValidString(p.rest) {
 		return errorAt(0, "is not UTF-8 text: save it as UTF-8")
 	}
+	if err := p.charge(textSteps(len(p.rest)), len(p.rest)); err != nil {
+		return err
+	}
 	body, end, err := p.pieces(scope{})
 	if err == nil && end.keyword != "" {
 		return errorAt(end.line, "%%{ %s } has no %%{ if } or %%{ for } before it: add one or remove it", end.keyword)
 	}
 	p.template.body = body
 	return err
+}
+
+// charge is for work, and for what the Template keeps of it.
+func (p *parser) charge(cost steps, bytes int) *Error {
+	if err := cmp.Or(p.budget.Spend(cost), p.budget.Hold(bytes)); err != nil {
+		return errorAt(p.line, "%v", err)
+	}
+	return nil
 }
 
 // pieces reads up to the next else, endif or endfor of this level.
@@ -115,6 +137,9 @@ func (p *parser) literal() literal {
 func (p *parser) sequence() (sequence, *Error) {
 	seq, err := scanSequence(p.rest, p.line)
 	if err != nil {
+		return seq, cmp.Or(p.charge(lexSteps*steps(min(len(p.rest), maxSequenceBytes)), 0), err)
+	}
+	if err := p.charge(tokenSteps*steps(len(seq.tokens))+lexSteps*steps(len(seq.source)), tokenBytes*len(seq.tokens)); err != nil {
 		return seq, err
 	}
 	if p.tokens += len(seq.tokens); p.tokens > maxTokens {
@@ -154,7 +179,7 @@ func (p *parser) interpolation(seq sequence, in scope) (piece, *Error) {
 	if err != nil {
 		return nil, err
 	}
-	if positional.MatchString(seq.source) {
+	if len(p.template.warnings) < maxWarnings && positional.MatchString(seq.source) {
 		p.template.warnings = append(p.template.warnings, Error{
 			p.template.name, seq.line, excerpt(seq.source) + " renders as a plain number; " + escapeAdvice(seq.source),
 		})

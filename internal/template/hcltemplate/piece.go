@@ -48,8 +48,9 @@ type literal struct {
 func (l literal) write(r *run, _ *hcl.EvalContext) *Error {
 	r.line = l.line
 	r.emit(l.text)
-	if r.trace != nil {
-		r.trace.literal(l)
+	for at := range r.traces {
+		r.charge(1 + textSteps(len(l.text))/8)
+		r.traces[at].literal(l)
 	}
 	return nil
 }
@@ -70,9 +71,14 @@ func (i interpolation) write(r *run, ctx *hcl.EvalContext) *Error {
 	case value.Type() != cty.String:
 		return errorAt(i.line, "%s is %s, not text: use join(), jsonencode() or %%{ for }", excerpt(i.source), describe(value))
 	}
-	r.emit(value.AsString())
-	if r.trace != nil {
-		r.trace.value(i, value.AsString())
+	start, text := r.out.Len(), value.AsString()
+	r.emit(text)
+	if len(r.spans) < maxSpans {
+		r.spans = append(r.spans, Span{start, r.out.Len()})
+	}
+	for at := range r.traces {
+		r.charge(1 + textSteps(len(text))/8)
+		r.traces[at].value(i, text)
 	}
 	return nil
 }

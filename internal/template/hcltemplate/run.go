@@ -7,13 +7,15 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/muster-boot/muster/internal/budget"
 )
 
 // The limits on a template.
 const (
 	MaxSourceBytes = 4 << 20
 	MaxOutputBytes = 4 << 20
-	// MaxSteps bounds the time and memory of one render. A line for each of 10,000 peers takes a tenth of it.
+	// MaxSteps bounds the memory of one render, as its budget bounds all of them together. A line for each of 10,000 peers takes a tenth of it.
 	MaxSteps = 5_000_000
 
 	maxTokens         = 100_000 // in all the ${...} and %{...} of a template
@@ -22,6 +24,7 @@ const (
 	maxDepth          = 64   // of directives, of loops and of values
 	maxExponent       = 1024 // binary, so about 1e308
 	maxPatternBytes   = 2000
+	maxWarnings       = 10
 )
 
 var (
@@ -32,19 +35,24 @@ var (
 
 const numberLimit = "a number is outside 1e-308 to 1e308 or has more than 400 digits: keep it as a string"
 
-// steps measure work; one is about 100 ns, or 8 bytes of text. A float cannot overflow in a product.
-type steps float64
+type steps = budget.Steps
+
+// settleEvery is how far a run gets ahead of its budget.
+const settleEvery = 50_000
 
 func textSteps(length int) steps { return steps(length) / 8 }
 
-// run is the state of one render. Work is charged before it is done, so nothing needs a clock or a goroutine.
+// run is the state of one render. Work is charged before it is done, so nothing needs a goroutine.
 type run struct {
+	budget   *budget.Budget
 	vars     map[string]cty.Value
 	out      strings.Builder
 	result   cty.Value // of an Expression
-	trace    *tracer
+	spans    []Span
+	traces   []tracer
 	line     int
 	spent    steps
+	settled  steps // how much of that the budget knows of
 	stopped  *Error
 	patterns map[string]*pattern
 }
@@ -64,6 +72,17 @@ func (r *run) charge(cost steps) {
 	if r.spent += cost; r.spent > MaxSteps {
 		r.stop(stepLimit)
 	}
+	if r.spent > r.settled+settleEvery {
+		if err := r.settle(); err != nil {
+			r.stop(err.Error())
+		}
+	}
+}
+
+func (r *run) settle() error {
+	owed := r.spent - r.settled
+	r.settled = r.spent
+	return r.budget.Spend(owed)
 }
 
 // The syntax tree is shared, so the run travels in the outermost context, where no template can name it.
@@ -86,9 +105,13 @@ func (t *Template) execute(r *run) (err *Error) {
 				err = errorAt(r.line, "this cannot be computed from the values given: check their types")
 			}
 		}
+		if spent := r.settle(); err == nil && spent != nil {
+			err = errorAt(r.line, "%v", spent)
+		}
 		if err != nil {
 			err.Template = t.name
 		}
 	}()
+	r.charge(20)
 	return r.write(t.body, &hcl.EvalContext{Variables: map[string]cty.Value{runVariable: cty.CapsuleVal(runType, r)}})
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/muster-boot/muster/internal/budget"
 )
 
 func testVars() map[string]cty.Value {
@@ -36,16 +38,17 @@ func clusterVars(size int) map[string]cty.Value {
 }
 
 func render(src string, vars map[string]cty.Value) (string, error) {
-	template, err := Parse("base", src)
+	template, err := Parse(budget.Offline.Start(), "base", src)
 	if err != nil {
 		return "", err
 	}
-	return template.Render(vars)
+	output, err := template.Render(budget.Offline.Start(), vars)
+	return output.Text, err
 }
 
 func mustParse(t testing.TB, src string) *Template {
 	t.Helper()
-	template, err := Parse("base", src)
+	template, err := Parse(budget.Offline.Start(), "base", src)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -164,8 +167,8 @@ func TestExplain(t *testing.T) {
 	template := mustParse(t, "a: ${name}\n%{ for x in [1, 2] ~}\n- ${x}\n%{ endfor ~}\nb: ${trimspace(cert)}\n${name}: 1\nc\nd\n")
 	multiline := Origin{5, "${trimspace(cert)}"}
 	for line, want := range []Origin{{}, {Line: 1}, {Line: 3}, {Line: 3}, multiline, multiline, {Line: 6}, {Line: 7}, {Line: 8}, {}} {
-		if got, ok := template.Explain(testVars(), line); got != want || ok != (want.Line > 0) {
-			t.Errorf("output line %d: got %+v, %v; want %+v", line, got, ok, want)
+		if got := template.Explain(budget.Offline.Start(), testVars(), 1, line)[1]; got != want {
+			t.Errorf("output line %d: got %+v; want %+v", line, got, want)
 		}
 	}
 }
@@ -175,8 +178,8 @@ func TestRendersConcurrently(t *testing.T) {
 	var group sync.WaitGroup
 	for size := range 32 {
 		group.Go(func() {
-			if got, err := template.Render(clusterVars(size)); got != fmt.Sprint(size, ":", strings.Repeat("x", size)) {
-				t.Errorf("%d peers: got %q, %v", size, got, err)
+			if got, err := template.Render(budget.Offline.Start(), clusterVars(size)); got.Text != fmt.Sprint(size, ":", strings.Repeat("x", size)) {
+				t.Errorf("%d peers: got %q, %v", size, got.Text, err)
 			}
 		})
 	}
@@ -189,7 +192,7 @@ func BenchmarkRender(b *testing.B) {
 		vars := clusterVars(size)
 		b.Run(fmt.Sprint(size, "peers"), func(b *testing.B) {
 			for b.Loop() {
-				if _, err := template.Render(vars); err != nil {
+				if _, err := template.Render(budget.Offline.Start(), vars); err != nil {
 					b.Fatal(err)
 				}
 			}

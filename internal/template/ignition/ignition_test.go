@@ -8,6 +8,7 @@ import (
 
 	"github.com/coreos/ignition/v2/config/v3_3"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
@@ -18,7 +19,7 @@ func config(version, body string) string {
 
 func mustParse(t *testing.T, name, text string) *Part {
 	t.Helper()
-	p, err := Parse(name, text)
+	p, err := Parse(budget.Offline.Start(), name, text)
 	testenv.Must(t, err)
 	return p
 }
@@ -57,14 +58,14 @@ func TestErrorsNamePartAndLine(t *testing.T) {
 		`"systemd": {"units": [{"name": "a.service", "contents": "[Unit] hunter2\nhunter2\n"}]}`: "not a valid systemd unit",
 		`"ignition": {"config": {"replace": {"source": "data:,hunter2"}}}`:                       "use ignition.config.merge",
 	} {
-		_, err := Parse("base", config("3.2.0", body))
+		_, err := Parse(budget.Offline.Start(), "base", config("3.2.0", body))
 		wantError(t, err, "base", 3, want)
 	}
 	for _, version := range []string{"2.2.0", "3.9.0", "hunter2"} {
-		_, err := Parse("base", config(version, `"storage": {}`))
+		_, err := Parse(budget.Offline.Start(), "base", config(version, `"storage": {}`))
 		wantError(t, err, "base", 2, "must be one of 3.0.0 to 3.5.0")
 	}
-	_, err := Parse("base", "")
+	_, err := Parse(budget.Offline.Start(), "base", "")
 	wantError(t, err, "base", 1, "not valid JSON")
 }
 

@@ -2,6 +2,7 @@
 package ignition
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/coreos/vcontext/report"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/template/cloudconfig"
 )
 
@@ -27,6 +29,7 @@ type Error = cloudconfig.Error
 type Part struct {
 	name     string
 	config   types.Config
+	size     size
 	warnings []Error
 }
 
@@ -47,12 +50,16 @@ func Is(text string) bool {
 	return strings.HasPrefix(strings.TrimLeft(text, "\uFEFF \t\r\n"), "{") && ignitionKey.MatchString(text)
 }
 
-// Parse reads a config of spec 3.0.0 to 3.5.0. Any error is an *Error.
-func Parse(name, text string) (*Part, error) {
+// Parse reads a config of spec 3.0.0 to 3.5.0, which b then holds. Any error is an *Error.
+func Parse(b *budget.Budget, name, text string) (*Part, error) {
 	if len(text) > MaxPartBytes {
 		return nil, &Error{Part: name, Message: fmt.Sprintf("is larger than %d MiB: give large files a URL as their source", MaxPartBytes>>20)}
 	}
 	text = strings.TrimPrefix(text, "\uFEFF")
+	size := measure(text)
+	if err := cmp.Or(b.Spend(parsePasses*size.pass()), b.Hold(size.memory())); err != nil {
+		return nil, &Error{Part: name, Message: err.Error()}
+	}
 	// Ignition's own report of these quotes the text.
 	if err := json.Unmarshal([]byte(text), new(types.Config)); err != nil {
 		return nil, jsonError(name, text, err)
@@ -67,7 +74,7 @@ func Parse(name, text string) (*Part, error) {
 	case config.Ignition.Config.Replace.Source != nil:
 		return nil, &Error{Part: name, Line: lineOfKey(text, "replace"), Message: "ignition.config.replace would discard every other part: use ignition.config.merge"}
 	}
-	return &Part{name, config, warnings}, nil
+	return &Part{name, config, size, warnings}, nil
 }
 
 func lineAt(text string, offset int) int {

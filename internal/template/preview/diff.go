@@ -9,19 +9,42 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/template"
 	"github.com/muster-boot/muster/render"
 )
 
+// What it costs to list a value of a spec, for which go-yaml keeps every event, and to compare a line.
+const (
+	valueSteps = 40
+	valueBytes = 1024
+	lineSteps  = 5
+	lineBytes  = 128
+)
+
 // SpecDiff returns a unified diff of two specs, with their secrets masked. before is nil for a new cluster.
-func SpecDiff(before, after *spec.Spec) string {
-	var old []byte
-	if before != nil {
-		old = before.Listing(nil)
+func (c Checker) SpecDiff(before, after *spec.Spec) string {
+	b := c.budget()
+	list := func(s, before *spec.Spec) []byte {
+		if s == nil {
+			return nil
+		}
+		if size, values := s.ListingSize(); b.Borrow(budget.Steps(valueSteps*values+size), valueBytes*values+4*size) != nil {
+			return nil
+		}
+		return s.Listing(before)
 	}
-	return unified("spec", old, after.Listing(before))
+	return orLimit(b, compare(b, "spec", list(before, nil), list(after, before)))
+}
+
+// orLimit says why a diff is missing. It is no error, since apply itself would take the spec.
+func orLimit(b *budget.Budget, diff string) string {
+	if b.Err() != nil {
+		return fmt.Sprintf("# too large to compare: with this diff, %v\n", b.Err())
+	}
+	return diff
 }
 
 // RevisionDiff is SpecDiff for two kept revisions.
@@ -36,34 +59,48 @@ func RevisionDiff(before, after roster.Revision) string {
 }
 
 // RenderedDiff is SpecDiff for the config of a founder, and for that of a joiner where other lines change in it.
-func RenderedDiff(o render.Origin, before, after *spec.Spec) string {
-	var out strings.Builder
-	for _, format := range formats(after) {
-		show := func(index int, state roster.State) string {
-			var old []byte
-			if before != nil {
-				old = listing(o, before, nil, template.Sample(before, index, state), format)
+func (c Checker) RenderedDiff(o render.Origin, before, after *spec.Spec) string {
+	b := c.budget()
+	next, err := template.Parse(b, after)
+	if err != nil {
+		return orLimit(b, string(unrendered(err)))
+	}
+	old := func(int, roster.State, template.Format) []byte { return nil }
+	if before != nil {
+		// The spec in force may be one that no longer renders.
+		set, err := template.Parse(b, before)
+		old = func(index int, state roster.State, format template.Format) []byte {
+			if err != nil {
+				return unrendered(err)
 			}
-			f := template.Sample(after, index, state)
-			return unified(fmt.Sprintf("%s of %s", format, template.Role(f)), old, listing(o, after, before, f, format))
+			return listing(b, o, set, before, nil, set.Sample(b, before, index, state), format)
 		}
-		founder := show(0, roster.New)
+	}
+	var out strings.Builder
+	for _, format := range next.Formats() {
+		diffOf := func(index int, state roster.State) string {
+			f := next.Sample(b, after, index, state)
+			return compare(b, fmt.Sprintf("%s of %s", format, template.Role(f)), old(index, state, format), listing(b, o, next, after, before, f, format))
+		}
+		founder := diffOf(0, roster.New)
 		out.WriteString(founder)
 		if before == nil {
 			continue
 		}
-		if joiner := show(min(before.MaxSize, after.MaxSize)-1, roster.Existing); !slices.Equal(changes(founder), changes(joiner)) {
+		if joiner := diffOf(min(before.MaxSize, after.MaxSize)-1, roster.Existing); !slices.Equal(changes(founder), changes(joiner)) {
 			out.WriteString(joiner)
 		}
 	}
-	return out.String()
+	return orLimit(b, out.String())
 }
 
-// listing puts an error in the config's place: the spec in force may be one that no longer renders.
-func listing(o render.Origin, s, before *spec.Spec, f roster.Facts, format template.Format) []byte {
-	config, notes, err := render.Preview(o, s, before, f, format)
+func unrendered(err error) []byte { return []byte("# cannot be rendered: " + err.Error() + "\n") }
+
+// listing puts an error in the config's place.
+func listing(b *budget.Budget, o render.Origin, set *template.Set, s, before *spec.Spec, f roster.Facts, format template.Format) []byte {
+	config, notes, err := show(b, o, set, s, before, f, format)
 	if err != nil {
-		return []byte("# cannot be rendered: " + err.Error() + "\n")
+		return unrendered(err)
 	}
 	var indented bytes.Buffer
 	if format != template.Ignition || json.Indent(&indented, config, "", "  ") != nil {
@@ -73,6 +110,17 @@ func listing(o render.Origin, s, before *spec.Spec, f roster.Facts, format templ
 		indented.WriteString("# " + note + "\n")
 	}
 	return indented.Bytes()
+}
+
+// compare is unified within a budget, which then holds the result.
+func compare(b *budget.Budget, what string, before, after []byte) string {
+	lines, size := bytes.Count(before, []byte("\n"))+bytes.Count(after, []byte("\n")), len(before)+len(after)
+	if b.Borrow(budget.Steps(lineSteps*lines+size/8), lineBytes*lines+4*size) != nil {
+		return ""
+	}
+	text := unified(what, before, after)
+	_ = b.Hold(len(text)) // orLimit reports it
+	return text
 }
 
 func unified(what string, before, after []byte) string {

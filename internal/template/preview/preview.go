@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/template"
@@ -15,7 +16,15 @@ import (
 )
 
 // Checker checks specs. The zero value knows nothing of cloud-init's schema.
-type Checker struct{ schema *cloudconfig.Schema }
+type Checker struct {
+	schema *cloudconfig.Schema
+	shared *budget.Budget
+}
+
+// Within returns a Checker whose calls all draw on b. Otherwise each call has a budget of its own, with no limit on time.
+func (c Checker) Within(b *budget.Budget) Checker { return Checker{c.schema, b} }
+
+func (c Checker) budget() *budget.Budget { return cmp.Or(c.shared, budget.Offline.Start()) }
 
 // NewChecker reads cloud-init's schema from path, or with no path from a cloud-init installed on this machine, if any.
 func NewChecker(path string) (Checker, error) {
@@ -24,32 +33,49 @@ func NewChecker(path string) (Checker, error) {
 		if found := cloudconfig.FindSchema(); found != "" {
 			schema, _ = cloudconfig.LoadSchema(found) // one that nobody asked for must not stop the program
 		}
-		return Checker{schema}, nil
+		return Checker{schema: schema}, nil
 	}
 	schema, err := cloudconfig.LoadSchema(path)
 	if err != nil {
 		return Checker{}, fmt.Errorf("--cloud-init-schema: %w", err)
 	}
-	return Checker{schema}, nil
+	return Checker{schema: schema}, nil
 }
 
 // Check renders for a founder and a joiner, and returns all the spec's warnings. Any error is a *spec.Error.
 func (c Checker) Check(s *spec.Spec) ([]string, error) {
-	ofSpec := slices.Concat(s.Warnings(), template.ValueTraps(s))
-	if len(s.Templates)+len(s.Bind) == 0 {
-		return ofSpec, nil
-	}
-	samples := template.Samples(s)
-	warnings, err := template.Check(s, samples, c.schema)
-	for _, f := range samples {
-		if err == nil {
-			err = render.Vet(s, f)
-		}
+	b := c.budget()
+	defer b.Release(b.Held())
+	_, warnings, err := c.check(b, s)
+	return warnings, err
+}
+
+// anywhere stands for the service where the result is shown to nobody.
+var anywhere = render.Origin{URL: "http://muster.invalid"}
+
+func (c Checker) check(b *budget.Budget, s *spec.Spec) (*template.Set, []string, error) {
+	var warnings []string
+	set, err := template.Parse(b, s)
+	if err == nil {
+		warnings, err = set.Check(b, s, c.schema, func(format template.Format, f roster.Facts, parts template.Parts) error {
+			_, _, err := render.PreviewParts(anywhere, s, f, format, parts)
+			return err
+		})
 	}
 	if err != nil {
-		return nil, &spec.Error{Message: err.Error()}
+		return nil, nil, &spec.Error{Message: err.Error()}
 	}
-	return append(ofSpec, warnings...), nil
+	return set, slices.Concat(s.Warnings(), template.ValueTraps(s), warnings), nil
+}
+
+// show returns the config of an instance of s, whose Set is given. before is for the masks, and may be nil.
+func show(b *budget.Budget, o render.Origin, set *template.Set, s, before *spec.Spec, f roster.Facts, format template.Format) ([]byte, []string, error) {
+	defer b.Release(b.Held())
+	parts, err := set.Preview(b, format, f, s.ChangedSecrets(before))
+	if err != nil {
+		return nil, nil, err
+	}
+	return render.PreviewParts(o, s, f, format, parts)
 }
 
 // Request says which instance to render for. An empty State goes by Index, and an empty Format by the templates.
@@ -79,27 +105,24 @@ func (c Checker) Render(o render.Origin, s *spec.Spec, q Request) (Rendered, err
 	case q.State == roster.New && q.Index >= s.Founders:
 		return Rendered{}, &spec.Error{Field: "state", Message: fmt.Sprintf("only founders hear `new`, and their last index is %d", s.Founders-1)}
 	}
-	warnings, err := c.Check(s)
+	b := c.budget()
+	set, warnings, err := c.check(b, s)
 	if err != nil {
 		return Rendered{}, err
 	}
-	q.Format = FormatFor(s, q.Format)
-	config, notes, err := render.Preview(o, s, nil, template.Sample(s, q.Index, q.State), q.Format)
+	q.Format = cmp.Or(q.Format, set.Formats()[0])
+	config, notes, err := show(b, o, set, s, nil, set.Sample(b, s, q.Index, q.State), q.Format)
 	if err != nil {
 		return Rendered{}, &spec.Error{Message: err.Error()}
 	}
 	return Rendered{q.Format, string(config), append(warnings, notes...)}, nil
 }
 
-// FormatFor returns the format that was asked for, or if none was, the first that the templates are written for.
+// FormatFor is for a spec in force. It returns the format that was asked for, or if none was, the first that the templates are written for.
 func FormatFor(s *spec.Spec, asked template.Format) template.Format {
-	return cmp.Or(asked, formats(s)[0])
-}
-
-func formats(s *spec.Spec) []template.Format {
 	set, err := template.Of(s)
 	if err != nil {
-		return []template.Format{template.CloudConfig}
+		return cmp.Or(asked, template.CloudConfig)
 	}
-	return set.Formats()
+	return cmp.Or(asked, set.Formats()[0])
 }

@@ -179,11 +179,12 @@ func TestDiffs(t *testing.T) {
 	const content = "#!/bin/sh\nlevel ${level}\nkey ${key}\nsame ${same}\n%{ if muster.state == \"existing\" }join ${level}%{ endif }\n"
 	before := etcd(t, "vars: {level: info}\nsecrets: {key: hunter2, same: hunter4}", content)
 	after := etcd(t, "vars: {level: warn}\nsecrets: {key: hunter3, same: hunter4}", content)
-	holds(t, SpecDiff(before, after), "\n-  level: info\n+  level: warn\n", "\n-  key: (secret)\n+  key: (changed secret)\n   same: (secret)\n")
-	holds(t, RenderedDiff(origin, before, after), "+++ cloud-config of founder prod-0, after apply\n", "+++ cloud-config of joiner prod-2, after apply\n",
+	var c Checker
+	holds(t, c.SpecDiff(before, after), "\n-  level: info\n+  level: warn\n", "\n-  key: (secret)\n+  key: (changed secret)\n   same: (secret)\n")
+	holds(t, c.RenderedDiff(origin, before, after), "+++ cloud-config of founder prod-0, after apply\n", "+++ cloud-config of joiner prod-2, after apply\n",
 		"\n+      level warn\n+      key (changed secret)\n       same (secret)\n", "\n+      join warn\n")
-	holds(t, SpecDiff(nil, after)+RenderedDiff(origin, nil, after), "\n+size: 3\n", "\n+#cloud-config\n")
-	if text := SpecDiff(after, after) + RenderedDiff(origin, after, after); text != "" {
+	holds(t, c.SpecDiff(nil, after)+c.RenderedDiff(origin, nil, after), "\n+size: 3\n", "\n+#cloud-config\n")
+	if text := c.SpecDiff(after, after) + c.RenderedDiff(origin, after, after); text != "" {
 		t.Errorf("a spec differs from itself:\n%s", text)
 	}
 }

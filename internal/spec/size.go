@@ -1,0 +1,68 @@
+package spec
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+)
+
+// A spec can be megabytes of templates, vars and keys. These answer without encoding those, so they may run under a lock.
+
+// Equal reports whether both specs are stored alike.
+func (s *Spec) Equal(other *Spec) bool {
+	sameLiterals := func(a, b map[string]Literal) bool {
+		return maps.EqualFunc(a, b, func(a, b Literal) bool { return bytes.Equal(a, b) })
+	}
+	sameBlock := func(a, b KeyBlock) bool {
+		return a.Prefix == b.Prefix && a.Adopt == b.Adopt && a.Prune == b.Prune && maps.Equal(a.Values, b.Values)
+	}
+	return sameLiterals(s.Vars, other.Vars) && sameLiterals(s.Secrets, other.Secrets) && sameLiterals(s.Settings, other.Settings) &&
+		maps.Equal(s.Bind, other.Bind) && slices.Equal(s.Templates, other.Templates) && slices.EqualFunc(s.Keys, other.Keys, sameBlock) &&
+		bytes.Equal(s.withoutBulk().JSON(), other.withoutBulk().JSON())
+}
+
+func (s *Spec) withoutBulk() *Spec {
+	rest := *s
+	rest.Vars, rest.Secrets, rest.Settings, rest.Bind, rest.Templates, rest.Keys = nil, nil, nil, nil, nil, nil
+	return &rest
+}
+
+// SizeOf estimates the bytes of literals, and the values in them.
+func SizeOf(literals map[string]Literal) (size, values int) {
+	for name, literal := range literals {
+		size, values = size+len(name)+len(literal), values+2
+		for _, mark := range []string{",", ":", "["} {
+			values += bytes.Count(literal, []byte(mark))
+		}
+	}
+	// Those in strings were counted too.
+	return size, min(values, maxValues)
+}
+
+// ListingSize estimates the bytes of a Listing, and the values in it.
+func (s *Spec) ListingSize() (size, values int) {
+	size, values = SizeOf(s.Vars)
+	settingBytes, settings := SizeOf(s.Settings)
+	size, values = size+settingBytes, values+settings
+	add := func(name string, length int) { size, values = size+len(name)+length, values+2 }
+	for name := range s.Secrets {
+		add(name, len(Mask))
+	}
+	for name, expression := range s.Bind {
+		add(name, len(expression))
+	}
+	for _, t := range s.Templates {
+		add(t.Name, len(t.Content))
+	}
+	for _, block := range s.Keys {
+		for name, value := range block.Values {
+			add(name, len(value))
+		}
+	}
+	if s.AWS != nil {
+		for _, account := range s.AWS.Accounts {
+			add(account, 0)
+		}
+	}
+	return size, values
+}
