@@ -62,7 +62,10 @@ paths:
     get:
       operationId: listClusters
       summary: List the clusters
+      parameters:
+        - $ref: "#/components/parameters/Limit"
       responses:
+        "400": {$ref: "#/components/responses/Problem"}
         "200":
           description: Every cluster, in order of name.
           content:
@@ -77,8 +80,18 @@ paths:
     get:
       operationId: getCluster
       summary: Read a cluster
+      description: The parameters choose among the seats, which `members`, `newcomers` and `vacant_seats` list, and among the waiters. With none, all are listed.
+      parameters:
+        - $ref: "#/components/parameters/Limit"
+        - {name: offset, in: query, description: How many of the seats that match to pass over., schema: {type: integer, minimum: 0}}
+        - {name: waiting_offset, in: query, description: The same for the waiters., schema: {type: integer, minimum: 0}}
+        - {name: member, in: query, description: "Only the one with this name, index, instance id or address.", schema: {type: string}}
+        - {name: state, in: query, description: Only the seats with a member in this state. A newcomer is `joining`., schema: {$ref: "#/components/schemas/MemberState"}}
+        - {name: zone, in: query, description: Only those in exactly this zone., schema: {type: string}}
+        - {name: search, in: query, description: "Words, each of which must be part of its name, id, address, host name, zone, version, role or state, or of a waiter's reason.", schema: {type: string, maxLength: 200}}
       responses:
         "200": {$ref: "#/components/responses/Cluster"}
+        "400": {$ref: "#/components/responses/Problem"}
         "401": {$ref: "#/components/responses/Problem"}
         "403": {$ref: "#/components/responses/Problem"}
         "404": {$ref: "#/components/responses/Problem"}
@@ -97,6 +110,7 @@ paths:
           description: Apply only if the cluster still has this ETag.
           schema: {type: string}
           x-go-type-skip-optional-pointer: false
+        - $ref: "#/components/parameters/Limit"
       requestBody:
         required: true
         description: The spec, as YAML or JSON whatever the content type says. At most 4 MiB.
@@ -194,6 +208,7 @@ paths:
           in: query
           description: Instance ids or addresses, separated by commas, each of which must be a healthy member too.
           schema: {type: string}
+        - $ref: "#/components/parameters/Limit"
         - $ref: "#/components/parameters/Wait"
       responses:
         "200": {$ref: "#/components/responses/Cluster"}
@@ -711,6 +726,12 @@ components:
       in: query
       description: By default the one that the spec's templates are written for.
       schema: {$ref: "#/components/schemas/ConfigFormat"}
+    Limit:
+      name: limit
+      in: query
+      description: At most this many seats, waiters, and carriers of each boot token. 0 gives a summary, with `counts`. Without it all are listed.
+      schema: {type: integer, minimum: 0}
+      x-go-type-skip-optional-pointer: false
     Force:
       name: force
       in: query
@@ -850,7 +871,7 @@ components:
     Cluster:
       type: object
       additionalProperties: false
-      required: [name, spec, revision, formation, phase, reason, members, newcomers, vacant_seats, waiting, leases, boot_tokens]
+      required: [name, spec, revision, formation, phase, reason, counts, members, newcomers, vacant_seats, waiting, leases, boot_tokens]
       properties:
         name: {type: string}
         spec: {$ref: "#/components/schemas/Spec"}
@@ -860,6 +881,8 @@ components:
         last_snapshot: {type: string, format: date-time, description: When the newest verified snapshot was taken.}
         phase: {$ref: "#/components/schemas/Phase"}
         reason: {type: string}
+        leader: {type: string, description: The name of the member that leads.}
+        counts: {$ref: "#/components/schemas/Counts"}
         failure_tolerance:
           type: integer
           description: How many more voters can fail before quorum is lost, by the cluster's own member list. Absent for a group, and until the cluster has formed.
@@ -902,6 +925,22 @@ components:
           description: Only in the answer to an apply. What is allowed but probably unwise.
           items: {type: string}
         diff: {$ref: "#/components/schemas/Diff"}
+    Counts:
+      type: object
+      description: Of the whole cluster, whichever seats are listed. The five states add up to `members`.
+      additionalProperties: false
+      required: [members, healthy, joining, down, no_quorum, unknown, newcomers, waiting, seats_found, waiting_found]
+      properties:
+        members: {type: integer}
+        healthy: {type: integer}
+        joining: {type: integer}
+        down: {type: integer}
+        no_quorum: {type: integer}
+        unknown: {type: integer}
+        newcomers: {type: integer}
+        waiting: {type: integer}
+        seats_found: {type: integer, description: "The seats that match, before `offset` and `limit`."}
+        waiting_found: {type: integer, description: The same for the waiters.}
     Phase:
       type: string
       enum: [gathering, forming, healthy, degraded, no-quorum]
@@ -1060,6 +1099,7 @@ components:
         events:
           type: array
           items: {$ref: "#/components/schemas/Event"}
+        missed: {type: integer, format: int64, description: "How many events came after `after` and before the first of these. They are no longer kept, and the server's log has them."}
     Event:
       type: object
       additionalProperties: false
@@ -1074,7 +1114,7 @@ components:
     BootToken:
       type: object
       additionalProperties: false
-      required: [id, current, carriers]
+      required: [id, current, carriers, carrier_count]
       properties:
         id: {type: string, description: The first 8 digits of the token's SHA-256.}
         current: {type: boolean}
@@ -1082,6 +1122,7 @@ components:
           type: array
           description: The seats whose instances last used it.
           items: {type: string}
+        carrier_count: {type: integer, description: "How many there are, where `limit` has cut the list."}
     BootTokenRequest:
       type: object
       additionalProperties: false

@@ -53,17 +53,15 @@ func (m *readings) addCluster(s roster.Status, now time.Time) {
 	for _, l := range s.Leases {
 		leaseAge = max(leaseAge, now.Sub(l.Since))
 	}
-	m.add(waitingGauge, float64(len(s.Waiting)), name)
+	m.add(waitingGauge, float64(s.Counts.Waiting), name)
 	m.add(waitGauge, wait.Seconds(), name)
 	m.add(leasesGauge, float64(len(s.Leases)), name)
 	m.add(leaseAgeGauge, leaseAge.Seconds(), name)
 }
 
 func (m *readings) addMembers(s roster.Status) {
-	counts := map[roster.MemberState]int{roster.MemberJoining: len(s.Newcomers)}
-	for _, member := range s.Members {
-		counts[member.State]++
-	}
+	counts := s.Counts.Members
+	counts[roster.MemberJoining] += s.Counts.Newcomers
 	for _, state := range []roster.MemberState{roster.MemberHealthy, roster.MemberJoining, roster.MemberDown, roster.MemberNoQuorum, roster.MemberUnknown} {
 		m.add(membersGauge, float64(counts[state]), s.Spec.Name, string(state))
 	}

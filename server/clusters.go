@@ -58,10 +58,15 @@ func (h *handlers) holding(w http.ResponseWriter, r *http.Request, name string, 
 	})
 }
 
-func (h *handlers) ListClusters(w http.ResponseWriter, r *http.Request) {
+func (h *handlers) ListClusters(w http.ResponseWriter, r *http.Request, params api.ListClustersParams) {
+	page, err := pageOf(api.GetClusterParams{Limit: params.Limit})
+	if err != nil {
+		h.problem(w, err)
+		return
+	}
 	list := api.ClusterList{Clusters: []api.Cluster{}}
 	for _, cluster := range h.reachable(r) {
-		status, err := cluster.Status(r.Context())
+		status, err := cluster.Status(r.Context(), page)
 		if errors.Is(err, steward.ErrNotFound) {
 			continue
 		}
@@ -69,19 +74,23 @@ func (h *handlers) ListClusters(w http.ResponseWriter, r *http.Request) {
 			h.problem(w, err)
 			return
 		}
-		list.Clusters = append(list.Clusters, clusterView(r, status))
+		list.Clusters = append(list.Clusters, h.clusterView(r, status))
 	}
 	writeJSON(w, http.StatusOK, "application/json", list)
 }
 
-func (h *handlers) GetCluster(w http.ResponseWriter, r *http.Request, name string) {
-	h.withCluster(w, r, name, func(cluster *steward.Cluster) error { return writeStatus(w, r, cluster) })
+func (h *handlers) GetCluster(w http.ResponseWriter, r *http.Request, name string, params api.GetClusterParams) {
+	h.withCluster(w, r, name, func(cluster *steward.Cluster) error { return h.writeStatus(w, r, cluster, params) })
 }
 
-func writeStatus(w http.ResponseWriter, r *http.Request, cluster *steward.Cluster) error {
-	status, err := cluster.Status(r.Context())
+func (h *handlers) writeStatus(w http.ResponseWriter, r *http.Request, cluster *steward.Cluster, params api.GetClusterParams) error {
+	page, err := pageOf(params)
+	if err != nil {
+		return err
+	}
+	status, err := cluster.Status(r.Context(), page)
 	if err == nil {
-		writeCluster(w, http.StatusOK, clusterView(r, status))
+		writeCluster(w, http.StatusOK, h.clusterView(r, status))
 	}
 	return err
 }
@@ -98,6 +107,10 @@ func (h *handlers) ApplyCluster(w http.ResponseWriter, r *http.Request, name str
 }
 
 func (h *handlers) apply(w http.ResponseWriter, r *http.Request, name string, params api.ApplyClusterParams) error {
+	page, err := pageOf(api.GetClusterParams{Limit: params.Limit})
+	if err != nil {
+		return err
+	}
 	given, err := readSpec(w, r)
 	if err != nil {
 		return err
@@ -114,11 +127,11 @@ func (h *handlers) apply(w http.ResponseWriter, r *http.Request, name string, pa
 			return err
 		}
 	}
-	applied, warnings, err := h.declare(given, steward.ApplyOptions{Actor: caller(r).Name, DryRun: params.DryRun, Expect: ifMatch(params.IfMatch)})
+	applied, warnings, err := h.declare(given, steward.ApplyOptions{Actor: caller(r).Name, DryRun: params.DryRun, Page: page, Expect: ifMatch(params.IfMatch)})
 	if err != nil {
 		return err
 	}
-	view, status := clusterView(r, applied.Status), http.StatusOK
+	view, status := h.clusterView(r, applied.Status), http.StatusOK
 	view.Changed, view.Warnings = &applied.Changed, warnings
 	for _, f := range applied.Status.Findings {
 		if f.Check == "zones" { // the spec alone does not show it
@@ -171,7 +184,7 @@ func (h *handlers) ResetCluster(w http.ResponseWriter, r *http.Request, name str
 		if err := cluster.Reset(r.Context(), params.Force); err != nil {
 			return err
 		}
-		return writeStatus(w, r, cluster)
+		return h.writeStatus(w, r, cluster, api.GetClusterParams{})
 	})
 }
 
@@ -207,9 +220,13 @@ func (h *handlers) GetReady(w http.ResponseWriter, r *http.Request, name string,
 		if slices.ContainsFunc(instances, func(word string) bool { return !idPattern.MatchString(word) }) {
 			return badValue("instances", "must be instance ids or addresses, separated by commas")
 		}
-		status, err := cluster.Ready(r.Context(), params.Need == api.NeedQuorum, instances, wait)
+		page, err := pageOf(api.GetClusterParams{Limit: params.Limit})
+		if err != nil {
+			return err
+		}
+		status, err := cluster.Ready(r.Context(), params.Need == api.NeedQuorum, instances, page, wait)
 		if err == nil {
-			writeCluster(w, http.StatusOK, clusterView(r, status))
+			writeCluster(w, http.StatusOK, h.clusterView(r, status))
 		}
 		return err
 	})
@@ -221,6 +238,6 @@ func (h *handlers) ListEvents(w http.ResponseWriter, r *http.Request, name strin
 			return badValue("after", "must not be negative")
 		}
 		events, err := cluster.Events(r.Context(), params.After, wait)
-		return respond(w, http.StatusOK, api.EventList{Events: views(events, eventView)}, err)
+		return respond(w, http.StatusOK, eventsView(events, params.After), err)
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/pki"
+	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
 )
@@ -25,7 +26,7 @@ func managedOnly(s *spec.Spec) error {
 
 func (h *handlers) IssueCredentials(w http.ResponseWriter, r *http.Request, name string, params api.IssueCredentialsParams) {
 	h.withCluster(w, r, name, func(cluster *steward.Cluster) error {
-		status, err := cluster.Status(r.Context())
+		status, err := cluster.Status(r.Context(), roster.Whole)
 		if err != nil {
 			return err
 		}
@@ -89,7 +90,7 @@ func (h *handlers) RotateBootToken(w http.ResponseWriter, r *http.Request, name 
 		if err := cluster.RotateBootToken(r.Context(), token); err != nil {
 			return err
 		}
-		return writeStatus(w, r, cluster)
+		return h.writeStatus(w, r, cluster, api.GetClusterParams{})
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/internal/version"
 	"github.com/muster-boot/muster/server/internal/doctor"
@@ -48,7 +49,7 @@ func (e *echoes) hear(r *http.Request) {
 
 func (h *handlers) ExamineCluster(w http.ResponseWriter, r *http.Request, name string) {
 	h.withCluster(w, r, name, func(cluster *steward.Cluster) error {
-		status, err := cluster.Status(r.Context())
+		status, err := cluster.Status(r.Context(), roster.Whole)
 		if err != nil {
 			return err
 		}
@@ -64,7 +65,7 @@ func (h *handlers) ExamineCluster(w http.ResponseWriter, r *http.Request, name s
 				findings = append(findings, findingView(f))
 			}
 		}
-		writeJSON(w, http.StatusOK, "application/json", api.Examination{Version: version.String(), Findings: findings})
+		writeJSON(w, http.StatusOK, "application/json", api.Examination{Version: version.String(), Findings: append(findings, h.quota.findings()...)})
 		return nil
 	})
 }

@@ -56,6 +56,9 @@ func (s *Server) forwarder(audience replica.Audience) http.HandlerFunc {
 		if err == nil {
 			return
 		}
+		if r.URL.Path == backupPath && audience != forInstances && s.backUpWithoutLeader(w, r, audience) == nil {
+			return
+		}
 		if !errors.Is(err, replica.ErrNoLeader) && r.Context().Err() == nil {
 			log.Warn().Err(err).Msg("a request could not be forwarded")
 		}

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -119,6 +120,9 @@ func (s *Server) Serve(ctx context.Context) (err error) {
 	}
 	if s.replica != nil {
 		served[s.replica.Secure(s.listeners.replicas)] = http.HandlerFunc(s.serveForwarded)
+		var watching sync.WaitGroup
+		defer watching.Wait()
+		watching.Go(func() { s.watchQuota(ctx) })
 	}
 	ended := make(chan error, len(served))
 	for listener, routes := range served {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
@@ -57,10 +58,22 @@ func (h *handlers) logRequests(next http.Handler) http.Handler {
 		}
 		var cluster string
 		// Only a declared name is logged: a mistyped URL can have the token in its place.
-		if name := route.URLParam("name"); h.steward.Cluster(name) != nil {
+		if name := route.URLParam("name"); name != "" && h.steward.Cluster(name) != nil {
 			cluster = name
 		}
 		log.WithLevel(level).Str("request_id", requestID(w)).Str("method", r.Method[:min(len(r.Method), 10)]).Str("route", route.RoutePattern()).Str("cluster", cluster).
 			Int("status", recorder.status).Str("source", r.RemoteAddr).Dur("took", took).Msg("request")
+	})
+}
+
+// recoverPanics answers with 500 where net/http would close the connection.
+func (h *handlers) recoverPanics(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				h.problem(w, fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			}
+		}()
+		next.ServeHTTP(w, r)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/internal/version"
 )
@@ -23,10 +24,14 @@ var requestSeconds = prometheus.NewHistogramVec(prometheus.HistogramOpts{
 var (
 	buildGauge       = prometheus.NewDesc("muster_build_info", "Always 1.", []string{"version"}, nil)
 	storeGauge       = prometheus.NewDesc("muster_store_failing", "1 while the store takes no commits.", nil, nil)
+	quotaGauge       = prometheus.NewDesc("muster_store_quota_used_ratio", "How much of its quota the etcd that holds the store has used.", nil, nil)
 	ownExpiresGauge  = prometheus.NewDesc("muster_service_certificate_expiry_timestamp_seconds", "When the service's own certificate ends.", nil, nil)
 	processCollector = collectors.NewProcessCollector(collectors.ProcessCollectorOpts{})
 	goCollector      = collectors.NewGoCollector()
 )
+
+// scraped has room for all the members of a Raft cluster, whose certificates are read, and has the waiter that came first.
+var scraped = roster.Page{Limit: 100}
 
 // readings are the gauges of one scrape. Nothing is kept between scrapes, so a deleted cluster leaves no series.
 type readings []prometheus.Metric
@@ -54,7 +59,7 @@ func (h *handlers) GetMetrics(w http.ResponseWriter, r *http.Request) {
 	var m readings
 	failing := h.steward.Failing() != nil
 	for _, cluster := range h.reachable(r) {
-		status, err := cluster.Status(r.Context())
+		status, err := cluster.Status(r.Context(), scraped)
 		if err == nil {
 			m.addCluster(status, time.Now())
 		}
@@ -62,6 +67,9 @@ func (h *handlers) GetMetrics(w http.ResponseWriter, r *http.Request) {
 		failing = failing || errors.Is(err, steward.ErrStore)
 	}
 	m.add(storeGauge, oneIf(failing))
+	if usage := h.quota.usage.Load(); usage != nil {
+		m.add(quotaGauge, float64(usage.Bytes)/float64(usage.Quota))
+	}
 	registry := prometheus.NewRegistry()
 	if len(caller(r).Clusters) == 0 {
 		registry.MustRegister(requestSeconds, processCollector, goCollector)

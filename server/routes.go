@@ -26,6 +26,7 @@ type handlers struct {
 	key     seal.Key
 	gate    *connlimit.Gate
 	echoes  *echoes
+	quota   *quota
 	origins origins
 	proxies []netip.Prefix
 	log     zerolog.Logger
@@ -48,7 +49,7 @@ var audiences = []replica.Audience{forInstances, forOperators, forBoth}
 
 func (h *handlers) routes(audience replica.Audience) http.Handler {
 	router := chi.NewRouter()
-	router.Use(h.logRequests, h.resolveSource)
+	router.Use(h.logRequests, h.recoverPanics, h.resolveSource)
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) {
 		h.problem(w, &fault{http.StatusNotFound, "not_found", "", "no such route on this address"})
 	})

@@ -19,6 +19,7 @@ import (
 	"github.com/muster-boot/muster/internal/replica"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/steward"
+	"github.com/muster-boot/muster/internal/template"
 	"github.com/muster-boot/muster/internal/template/preview"
 	"github.com/muster-boot/muster/render"
 	"github.com/muster-boot/muster/server/internal/connlimit"
@@ -78,7 +79,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, handlers: &handlers{log: config.Log, proxies: config.TrustedProxies, dashboard: config.Dashboard, echoes: newEchoes()}}
+	s := &Server{config: config, handlers: &handlers{log: config.Log, proxies: config.TrustedProxies, dashboard: config.Dashboard, echoes: newEchoes(), quota: new(quota)}}
 	if err := s.open(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -123,7 +124,7 @@ func (s *Server) openSteward(ctx context.Context, h *handlers, sealed *store.Sto
 	if h.tokens, err = access.Open(ctx, records, config.AdminToken, config.Log); err != nil {
 		return err
 	}
-	world := roster.World{Token: rand.Text, Vet: render.Vet, Authority: newAuthority}
+	world := roster.World{Token: rand.Text, Vet: render.Vet, ReadsPeers: template.ReadsPeers, Authority: newAuthority}
 	h.steward, err = steward.Open(ctx, steward.Options{
 		Store: records, World: world, NewDriver: kind.NewDriver, Snapshots: config.snapshots(), Log: config.Log, Confirm: confirm,
 	})

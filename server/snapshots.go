@@ -97,7 +97,7 @@ func (h *handlers) RestoreCluster(w http.ResponseWriter, r *http.Request, name s
 		if err := cluster.Restore(r.Context(), wanted.Snapshot, wanted.Force); err != nil {
 			return err
 		}
-		return writeStatus(w, r, cluster)
+		return h.writeStatus(w, r, cluster, api.GetClusterParams{})
 	})
 }
 

@@ -72,5 +72,5 @@ func (h *handlers) RevokeToken(w http.ResponseWriter, r *http.Request, name stri
 }
 
 func (h *handlers) ListServiceEvents(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, "application/json", api.EventList{Events: views(h.tokens.Events(), eventView)})
+	writeJSON(w, http.StatusOK, "application/json", eventsView(h.tokens.Events(), 0))
 }

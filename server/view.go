@@ -20,7 +20,7 @@ func views[From, To any](items []From, view func(From) To) []To {
 
 func stamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
 
-func clusterView(r *http.Request, s roster.Status) api.Cluster {
+func (h *handlers) clusterView(r *http.Request, s roster.Status) api.Cluster {
 	public := s.Spec.PublicWithoutBootToken
 	if caller(r).Role == access.Admin {
 		public = s.Spec.Public
@@ -28,7 +28,7 @@ func clusterView(r *http.Request, s roster.Status) api.Cluster {
 	return api.Cluster{
 		Name: s.Spec.Name, Spec: public(), Revision: s.Revision, Formation: s.Formation, ClusterID: s.ClusterID,
 		Phase: api.Phase(s.Phase), Reason: s.Reason, LastSnapshot: stamp(s.LastSnapshot), FailureTolerance: s.Tolerance,
-		Findings: views(s.Findings, findingView),
+		Findings: append(views(s.Findings, findingView), h.quota.findings()...), Leader: s.Leader, Counts: countsView(s.Counts),
 		Members: views(s.Members, func(m roster.MemberStatus) api.ClusterMember {
 			return api.ClusterMember{
 				Name: m.Name, Index: m.Index, InstanceID: m.InstanceID, Address: m.Address.String(), Role: api.Role(m.Role),
@@ -48,7 +48,7 @@ func clusterView(r *http.Request, s roster.Status) api.Cluster {
 			return api.KeyPrefix{Prefix: k.Prefix, Written: k.Written, Reason: k.Reason}
 		}),
 		BootTokens: views(s.BootTokens, func(t roster.BootTokenStatus) api.BootToken {
-			return api.BootToken{ID: t.ID, Current: t.Current, Carriers: append([]string{}, t.Carriers...)}
+			return api.BootToken{ID: t.ID, Current: t.Current, Carriers: append([]string{}, t.Carriers...), CarrierCount: t.CarrierCount}
 		}),
 		Leases: views(s.Leases, leaseView),
 	}
@@ -71,6 +71,15 @@ func waiterView(w roster.WaiterStatus) api.Waiter {
 
 func leaseView(l roster.LeaseStatus) api.Lease {
 	return api.Lease{Member: l.Member, Index: l.Index, InstanceID: l.InstanceID, Reason: api.LeaseReason(l.Reason), Holder: l.Holder, Since: stamp(l.Since)}
+}
+
+// eventsView counts the gap by the sequence numbers, which leave none of their own.
+func eventsView(events []roster.Event, after int64) api.EventList {
+	list := api.EventList{Events: views(events, eventView)}
+	if len(events) > 0 {
+		list.Missed = events[0].Sequence - after - 1
+	}
+	return list
 }
 
 func eventView(e roster.Event) api.Event {

@@ -112,6 +112,8 @@ func (c *consul) campaign(ctx context.Context, address string) (lock, error) {
 	return l, nil
 }
 
+func (*consul) usage(context.Context) (Usage, error) { return Usage{}, nil }
+
 func (c *consul) close() error {
 	c.transport.CloseIdleConnections()
 	return nil

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -17,6 +18,8 @@ import (
 const (
 	electionKey = "leader"
 	pageSize    = 256
+	// defaultQuota is etcd's, which gives its real one only from 3.6 on.
+	defaultQuota = 2 << 30
 )
 
 type etcd struct {
@@ -119,6 +122,21 @@ func (e *etcd) campaign(ctx context.Context, address string) (lock, error) {
 		return nil, err
 	}
 	return l, nil
+}
+
+func (e *etcd) usage(ctx context.Context) (fullest Usage, _ error) {
+	client, err := e.connect()
+	if err != nil {
+		return fullest, err
+	}
+	for _, endpoint := range e.endpoints {
+		ctx, cancel := context.WithTimeout(ctx, callTimeout)
+		status, err := client.Status(ctx, endpoint)
+		if cancel(); err == nil && status.DbSize > fullest.Bytes {
+			fullest = Usage{status.DbSize, cmp.Or(status.DbSizeQuota, defaultQuota)}
+		}
+	}
+	return fullest, nil
 }
 
 func (e *etcd) close() error {

@@ -31,6 +31,7 @@ type remote interface {
 	campaign(ctx context.Context, address string) (lock, error)
 	// leader returns the address that the winner gave, or "".
 	leader(ctx context.Context) (string, error)
+	usage(ctx context.Context) (Usage, error)
 	close() error
 }
 
@@ -73,6 +74,12 @@ func (s *Shared) Leader(ctx context.Context) (string, error) {
 	defer cancel()
 	return s.remote.leader(ctx)
 }
+
+// Usage is the size of the whole etcd that a store is in. Quota is 0 for Consul, which has none.
+type Usage struct{ Bytes, Quota int64 }
+
+// Usage returns that of the fullest member that answers.
+func (s *Shared) Usage(ctx context.Context) (Usage, error) { return s.remote.usage(ctx) }
 
 // Read returns a copy of the store as it is now. It needs no leadership, and takes no commit.
 func (s *Shared) Read(ctx context.Context) (*Store, error) {

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/muster-boot/muster/internal/api"
 )
 
 // proposal is an action on one target, put as a question.
@@ -77,7 +79,7 @@ func (v *visit) act() (err error) {
 	if propose == nil {
 		return errNoPage
 	}
-	if page.clusterPage, err = v.open(""); err != nil {
+	if page.clusterPage, err = v.openWith("", api.GetClusterParams{Member: page.Target}); err != nil {
 		return err
 	}
 	page.Live, page.Proposal = false, propose(v, page.Cluster, page.Target)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -26,20 +27,27 @@ type clusterPage struct {
 	Search  string
 }
 
+// open reads a summary of the cluster.
 func (v *visit) open(tab string) (clusterPage, error) {
-	found, err := decode[api.Cluster](v.api.GetCluster(v.ctx, v.r.PathValue("name")))
+	return v.openWith(tab, api.GetClusterParams{Limit: new(0)})
+}
+
+func (v *visit) search() string { return strings.TrimSpace(v.r.URL.Query().Get("q")) }
+
+func (v *visit) openWith(tab string, params api.GetClusterParams) (clusterPage, error) {
+	found, err := decode[api.Cluster](v.api.GetCluster(v.ctx, v.r.PathValue("name"), &params))
 	if err != nil {
 		return clusterPage{}, err
 	}
 	c, err := clusterOf(found)
-	return clusterPage{v.frame(c.Name), c, tab, strings.TrimSpace(v.r.URL.Query().Get("q"))}, err
+	return clusterPage{v.frame(c.Name), c, tab, v.search()}, err
 }
 
 // timeline returns a cluster's events, the newest first.
-func (v *visit) timeline(c cluster) ([]api.Event, error) {
+func (v *visit) timeline(c cluster) (api.EventList, error) {
 	list, err := decode[api.EventList](v.api.ListEvents(v.ctx, c.Name, &api.ListEventsParams{}))
 	slices.Reverse(list.Events)
-	return list.Events, err
+	return list, err
 }
 
 type overviewPage struct {
@@ -50,27 +58,30 @@ type overviewPage struct {
 	Events  []api.Event
 	// Searchable is set where the lists are too long to take in at a glance.
 	Searchable bool
-	Leader     string
 }
 
 func (v *visit) overview() (err error) {
 	var page overviewPage
-	if page.clusterPage, err = v.open("overview"); err != nil {
-		return err
+	query, params := v.r.URL.Query(), api.GetClusterParams{Limit: new(seatRows), Search: v.search()}
+	// The first reading takes the pages that are asked for to exist. Where one does not, the second has the nearest.
+	found := api.Counts{SeatsFound: math.MaxInt32, WaitingFound: math.MaxInt32}
+	for again := true; again; {
+		params.Offset, params.WaitingOffset = pagerOf(found.SeatsFound, query, "seats", seatRows).First-1, pagerOf(found.WaitingFound, query, "waiting", shortRows).First-1
+		if page.clusterPage, err = v.openWith("overview", params); err != nil {
+			return err
+		}
+		found = page.Cluster.Counts
+		page.Seats.Pager, page.Waiting.Pager = pagerOf(found.SeatsFound, query, "seats", seatRows), pagerOf(found.WaitingFound, query, "waiting", shortRows)
+		again = page.Seats.Pager.First <= params.Offset || page.Waiting.Pager.First <= params.WaitingOffset
 	}
-	c, query := page.Cluster, v.r.URL.Query()
-	events, err := v.timeline(c)
+	c := page.Cluster
+	list, err := v.timeline(c)
 	if err != nil {
 		return err
 	}
-	seats := seatsOf(c)
-	page.Events, page.Searchable = events[:min(len(events), latestEvents)], page.Search != "" || len(seats)+len(c.Waiting) > shortRows
-	page.Seats = paginate(matching(seats, page.Search, seat.fields), query, "seats", seatRows)
-	page.Waiting = paginate(matching(c.Waiting, page.Search, func(w api.Waiter) []string { return []string{w.InstanceID, w.Address, w.Reason} }), query, "waiting", shortRows)
+	page.Events, page.Searchable = list.Events[:min(len(list.Events), latestEvents)], page.Search != "" || found.SeatsFound+found.WaitingFound > shortRows
+	page.Seats.Items, page.Waiting.Items = seatsOf(c), c.Waiting[:min(len(c.Waiting), shortRows)]
 	page.Leases = paginate(matching(c.Leases, page.Search, func(l api.Lease) []string { return []string{l.Member, l.InstanceID, l.Holder} }), query, "leases", shortRows)
-	if at := slices.IndexFunc(seats, func(s seat) bool { return s.Leader }); at >= 0 {
-		page.Leader = seats[at].Name
-	}
 	show(v.w, http.StatusOK, "overview", page)
 	return nil
 }
@@ -78,6 +89,7 @@ func (v *visit) overview() (err error) {
 type eventsPage struct {
 	clusterPage
 	Events paged[api.Event]
+	Missed int
 }
 
 func (v *visit) events() error {
@@ -85,12 +97,12 @@ func (v *visit) events() error {
 	if err != nil {
 		return err
 	}
-	events, err := v.timeline(page.Cluster)
+	list, err := v.timeline(page.Cluster)
 	if err != nil {
 		return err
 	}
-	events = matching(events, page.Search, func(e api.Event) []string { return []string{e.Type, e.Member, e.Message, e.Token} })
-	show(v.w, http.StatusOK, "events", eventsPage{page, paginate(events, v.r.URL.Query(), "page", eventRows)})
+	events := matching(list.Events, page.Search, func(e api.Event) []string { return []string{e.Type, e.Member, e.Message, e.Token} })
+	show(v.w, http.StatusOK, "events", eventsPage{page, paginate(events, v.r.URL.Query(), "page", eventRows), int(list.Missed)})
 	return nil
 }
 

@@ -15,16 +15,10 @@ type cluster struct {
 	MaxSize     int      `json:"max_size"`
 	DependsOn   []string `json:"depends_on"`
 	DataDir     string   `json:"data_dir"`
-	Serving     int      `json:"-"`
 }
 
 func clusterOf(from api.Cluster) (cluster, error) {
 	c := cluster{Cluster: from}
-	for _, m := range from.Members {
-		if m.Serving() {
-			c.Serving++
-		}
-	}
 	err := json.Unmarshal(from.Spec, &c)
 	return c, err
 }
@@ -51,7 +45,7 @@ type clustersPage struct {
 }
 
 func (v *visit) clusters() error {
-	list, err := decode[api.ClusterList](v.api.ListClusters(v.ctx))
+	list, err := decode[api.ClusterList](v.api.ListClusters(v.ctx, &api.ListClustersParams{Limit: new(0)}))
 	if err != nil {
 		return err
 	}

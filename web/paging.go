@@ -19,9 +19,14 @@ type paged[T any] struct {
 	Pager pager
 }
 
-// paginate takes the page that the query names under key, or the nearest that exists.
 func paginate[T any](all []T, query url.Values, key string, size int) paged[T] {
-	last := max(1, (len(all)+size-1)/size)
+	p := pagerOf(len(all), query, key, size)
+	return paged[T]{all[p.First-1 : p.Last], p}
+}
+
+// pagerOf takes the page that the query names under key, or the nearest that exists.
+func pagerOf(total int, query url.Values, key string, size int) pager {
+	last := max(1, (total+size-1)/size)
 	at, _ := strconv.Atoi(query.Get(key))
 	at = min(max(at, 1), last)
 	link := func(page int) string {
@@ -32,8 +37,7 @@ func paginate[T any](all []T, query url.Values, key string, size int) paged[T] {
 		other.Set(key, strconv.Itoa(page))
 		return "?" + other.Encode()
 	}
-	from, to := (at-1)*size, min(at*size, len(all))
-	return paged[T]{all[from:to], pager{key, from + 1, to, len(all), link(at - 1), link(at + 1)}}
+	return pager{key, (at-1)*size + 1, min(at*size, total), total, link(at - 1), link(at + 1)}
 }
 
 // matching keeps the items that have every word of search in one of their fields.

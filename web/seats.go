@@ -37,10 +37,6 @@ func seatsOf(c cluster) []seat {
 	return seats
 }
 
-func (s seat) fields() []string {
-	return []string{s.Name, s.InstanceID, s.Address, s.Hostname, s.Zone, s.Version, string(s.Role), s.Health}
-}
-
 type seatPage struct {
 	clusterPage
 	document
@@ -48,7 +44,7 @@ type seatPage struct {
 }
 
 func (v *visit) seat() error {
-	page, err := v.open("")
+	page, err := v.openWith("", api.GetClusterParams{Member: v.r.PathValue("seat")})
 	if err != nil {
 		return err
 	}

@@ -1,14 +1,12 @@
 package web
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"html"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"regexp"
 	"strings"
@@ -239,27 +237,20 @@ func TestActionsNeedTheirConfirmation(t *testing.T) {
 	s.api("GET /v1/clusters/prod", "").is(http.StatusOK, "i-next")
 }
 
-// TestTenThousand has a made-up API, since seating so many takes longer than a test should.
-func TestTenThousand(t *testing.T) {
-	fleet := api.Cluster{Name: "fleet", Phase: api.PhaseHealthy, Spec: []byte(`{"kind": "group", "size": 10000}`)}
-	for i := range 10_000 {
-		fleet.Members = append(fleet.Members, api.ClusterMember{Name: fmt.Sprint("fleet-", i), Index: i, Healthy: i != 7777, Zone: fmt.Sprint("zone-", i%2)})
+func TestLargeGroupIsReadByThePage(t *testing.T) {
+	s, _ := serve(t, "")
+	s.api("PUT /v1/clusters/fleet", "name: fleet\n"+strings.Replace(groupSpec, "size: 2", "size: 120\nfounders: 120", 1))
+	boot := site{t: t, url: s.bootURL}
+	for i := range 120 {
+		boot.get(fmt.Sprintf("/boot/fleet/%s/start?wait=0&id=i-%d&address=127.0.1.%[2]d&zone=zone-%d", bootToken, i, i%2))
 	}
-	status, err := json.Marshal(fleet)
-	testenv.Must(t, err)
-	pages := httptest.NewServer(New(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/v1/clusters/fleet" {
-			_, _ = w.Write(status)
-		} else {
-			_, _ = io.WriteString(w, "{}")
-		}
-	}), bytes.Repeat([]byte{1}, 32)))
-	defer pages.Close()
-	s := site{t: t, url: pages.URL}.signIn(adminToken)
-	s.get("/ui/clusters/fleet").is(http.StatusOK, "1–50 of 10,000", "9,999", ">fleet-49<").lacks(">fleet-50<")
-	s.get("/ui/clusters/fleet?seats=999").is(http.StatusOK, "9,951–10,000 of 10,000", ">fleet-9999<")
-	s.get("/ui/clusters/fleet?q=zone-1").is(http.StatusOK, "of 5,000", "?q=zone-1&amp;seats=2")
-	s.get("/ui/clusters/fleet?q=DOWN+zone-1").is(http.StatusOK, ">fleet-7777<").lacks(">fleet-1<", "pager-seats")
+	boot.get("/boot/fleet/" + bootToken + "/checkin?address=127.0.1.77").is(http.StatusOK)
+	s = s.signIn(adminToken)
+	s.get("/ui/clusters/fleet").is(http.StatusOK, "1–50 of 120", "<b>1</b> of 120", ">fleet-49<").lacks(">fleet-50<")
+	s.get("/ui/clusters/fleet?seats=999").is(http.StatusOK, "101–120 of 120", ">fleet-119<")
+	s.get("/ui/clusters/fleet?q=zone-1").is(http.StatusOK, "of 60", "?q=zone-1&amp;seats=2")
+	s.get("/ui/clusters/fleet?q=HEALTHY+zone-1").is(http.StatusOK, ">fleet-77<").lacks(">fleet-1<", "pager-seats")
+	s.get("/ui/clusters/fleet/seats/119").is(http.StatusOK, "i-119")
 }
 
 func TestReaderSeesNoFormationToken(t *testing.T) {

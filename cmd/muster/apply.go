@@ -20,6 +20,7 @@ func applyCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		params.Limit = s.limit(0)
 		response, err := s.ApplyClusterWithBody(s.ctx, given.Name, &params, "application/yaml", bytes.NewReader(data))
 		cluster, err := decode[api.Cluster](response, err)
 		if err != nil {

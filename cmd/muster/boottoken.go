@@ -33,7 +33,7 @@ func bootTokenCommand() *cobra.Command {
 	rotate.Flags().BoolVar(&fromInput, "stdin", false, "read the new token from standard input, instead of having one made")
 
 	list := clientCommand("list NAME", "Show the valid boot tokens, and who carries each", func(s *session, args []string) error {
-		cluster, err := s.cluster(args[0])
+		cluster, err := s.page(args[0], 10)
 		if err != nil {
 			return err
 		}
@@ -54,8 +54,8 @@ func bootTokenTable(cluster api.Cluster) string {
 	var rows [][]string
 	for _, token := range cluster.BootTokens {
 		carriers := strings.Join(token.Carriers[:min(len(token.Carriers), 10)], ", ")
-		if len(token.Carriers) > 10 {
-			carriers += fmt.Sprintf(" and %d more", len(token.Carriers)-10)
+		if more := token.CarrierCount - min(len(token.Carriers), 10); more > 0 {
+			carriers += fmt.Sprintf(" and %d more", more)
 		}
 		rows = append(rows, []string{token.ID, strconv.FormatBool(token.Current), carriers})
 	}

@@ -21,7 +21,7 @@ func checkPlanCommand() *cobra.Command {
 		if err != nil {
 			return usageError{fmt.Errorf("%s: %w", args[0], err)}
 		}
-		list, err := decode[api.ClusterList](s.ListClusters(s.ctx))
+		list, err := decode[api.ClusterList](s.ListClusters(s.ctx, nil))
 		if err != nil {
 			return err
 		}

@@ -146,7 +146,20 @@ func decode[T any](response *http.Response, err error) (value T, _ error) {
 }
 
 func (s *session) cluster(name string) (api.Cluster, error) {
-	return decode[api.Cluster](s.GetCluster(s.ctx, name))
+	return decode[api.Cluster](s.GetCluster(s.ctx, name, nil))
+}
+
+// page reads a cluster for text that needs only its first seats.
+func (s *session) page(name string, seats int) (api.Cluster, error) {
+	return decode[api.Cluster](s.GetCluster(s.ctx, name, &api.GetClusterParams{Limit: s.limit(seats)}))
+}
+
+// limit is none under -o json, which prints all.
+func (s *session) limit(seats int) *int {
+	if s.json {
+		return nil
+	}
+	return &seats
 }
 
 // printResult writes value under -o json, and otherwise the text.
@@ -171,12 +184,12 @@ func (s *session) complete(wanted, given []string) (words []string) {
 	defer cancel()
 	switch strings.Trim(wanted[len(given)], "[]") {
 	case "NAME":
-		list, _ := decode[api.ClusterList](s.ListClusters(s.ctx))
+		list, _ := decode[api.ClusterList](s.ListClusters(s.ctx, &api.ListClustersParams{Limit: new(0)}))
 		for _, cluster := range list.Clusters {
 			words = append(words, cluster.Name)
 		}
 	case "MEMBER":
-		cluster, _ := s.cluster(given[0])
+		cluster, _ := s.page(given[0], mostSeats)
 		for _, member := range cluster.Members {
 			words = append(words, member.Name)
 		}

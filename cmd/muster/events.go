@@ -28,16 +28,26 @@ func eventsCommand() *cobra.Command {
 			return err
 		}
 		if follow {
-			return untilInterrupted(s.followEvents(args[0], list.Events))
+			return untilInterrupted(s.followEvents(args[0], list))
 		}
 		var text strings.Builder
-		for _, event := range list.Events {
+		for _, event := range withGap(list) {
 			text.WriteString(eventLine(event))
 		}
 		return printResult(s, list, text.String())
 	})
 	command.Flags().BoolVarP(&follow, "follow", "f", false, "keep printing events; with -o json, one object a line")
 	return command
+}
+
+// withGap puts an event of its own in the place of those that are no longer kept.
+func withGap(list api.EventList) []api.Event {
+	if list.Missed == 0 {
+		return list.Events
+	}
+	first := list.Events[0]
+	gap := api.Event{Sequence: first.Sequence - 1, Time: first.Time, Type: "gap", Message: fmt.Sprintf("%d events are no longer kept; the server's log has them", list.Missed)}
+	return append([]api.Event{gap}, list.Events...)
 }
 
 func eventLine(event api.Event) string {
@@ -47,10 +57,10 @@ func eventLine(event api.Event) string {
 	return fmt.Sprintf("%s  %-11s  %s\n", event.Time.Local().Format(time.DateTime), event.Type, event.Message)
 }
 
-func (s *session) followEvents(name string, events []api.Event) (err error) {
+func (s *session) followEvents(name string, list api.EventList) (err error) {
 	params := api.ListEventsParams{Wait: 30}
 	for err == nil {
-		for _, event := range events {
+		for _, event := range withGap(list) {
 			if params.After = event.Sequence; s.json {
 				err = json.NewEncoder(s.out).Encode(event)
 			} else {
@@ -60,9 +70,8 @@ func (s *session) followEvents(name string, events []api.Event) (err error) {
 				return err
 			}
 		}
-		err = s.persist(forever, func(int) error {
-			list, err := decode[api.EventList](s.ListEvents(s.ctx, name, &params))
-			events = list.Events
+		err = s.persist(forever, func(int) (err error) {
+			list, err = decode[api.EventList](s.ListEvents(s.ctx, name, &params))
 			return err
 		})
 	}

@@ -22,7 +22,7 @@ func retireCommand() *cobra.Command {
 		}
 		var cluster api.Cluster
 		err = s.persist(timeout, func(int) (err error) {
-			cluster, err = s.cluster(name)
+			cluster, err = s.page(name, 100) // only a Raft cluster keeps a retiring member, and it has no more
 			if response.StatusCode == http.StatusAccepted && slices.ContainsFunc(cluster.Members, func(m api.ClusterMember) bool { return m.Retiring }) {
 				return notYet("%s is marked as retiring, and muster will remove it by itself: %s", member, cluster.Reason)
 			}

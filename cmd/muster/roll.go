@@ -97,7 +97,7 @@ type rolled struct {
 func (r rolled) Cluster() (api.Cluster, error) { return r.s.cluster(r.name) }
 
 func (r rolled) Clusters() ([]api.Cluster, error) {
-	list, err := decode[api.ClusterList](r.s.ListClusters(r.s.ctx))
+	list, err := decode[api.ClusterList](r.s.ListClusters(r.s.ctx, nil))
 	return list.Clusters, err
 }
 

@@ -14,19 +14,38 @@ import (
 	"github.com/muster-boot/muster/internal/api"
 )
 
-const clearScreen = "\x1b[H\x1b[2J"
+const (
+	clearScreen = "\x1b[H\x1b[2J"
+	mostSeats   = 1000
+)
 
 // checkInTimes change every few seconds, and are no news.
 var checkInTimes = regexp.MustCompile(`"last_checkin":"[^"]*",?`)
 
 func statusCommand() *cobra.Command {
-	var watch bool
-	command := clientCommand("status [NAME]", "Show the clusters, or one cluster's seats and who waits for what", func(s *session, args []string) error {
+	var (
+		watch   bool
+		page    api.GetClusterParams
+		limit   int
+		state   string
+		command *cobra.Command
+	)
+	command = clientCommand("status [NAME]", "Show the clusters, or one cluster's seats and who waits for what", func(s *session, args []string) error {
 		if len(args) == 0 {
-			return show(s, watch, listText, func() (api.ClusterList, error) { return decode[api.ClusterList](s.ListClusters(s.ctx)) })
+			return show(s, watch, listText, func() (api.ClusterList, error) {
+				return decode[api.ClusterList](s.ListClusters(s.ctx, &api.ListClustersParams{Limit: s.limit(0)}))
+			})
 		}
-		return show(s, watch, clusterText, func() (api.Cluster, error) { return s.cluster(args[0]) })
+		if page.Limit, page.State = s.limit(limit), api.MemberState(state); command.Flags().Changed("limit") {
+			page.Limit = &limit
+		}
+		return show(s, watch, clusterText, func() (api.Cluster, error) { return decode[api.Cluster](s.GetCluster(s.ctx, args[0], &page)) })
 	})
+	command.Flags().IntVar(&limit, "limit", mostSeats, "list at most this many seats and waiters; -o json lists all unless it is given")
+	command.Flags().IntVar(&page.Offset, "offset", 0, "pass over this many seats")
+	command.Flags().StringVar(&state, "state", "", "only the members that are healthy, joining, down, no-quorum or unknown")
+	command.Flags().StringVar(&page.Zone, "zone", "", "only the instances in this zone")
+	command.Flags().StringVar(&page.Search, "search", "", "only the instances that show each of these words")
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "show it again whenever it changes; with -o json, one object a line")
 	return command
 }

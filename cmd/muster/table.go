@@ -47,13 +47,8 @@ func outlineOf(cluster api.Cluster) (o outline) {
 func listText(list api.ClusterList) string {
 	var rows [][]string
 	for _, c := range list.Clusters {
-		healthy, o := 0, outlineOf(c)
-		for _, m := range c.Members {
-			if m.Serving() {
-				healthy++
-			}
-		}
-		rows = append(rows, []string{c.Name, o.Kind, string(c.Phase), fmt.Sprintf("%d/%d", healthy, o.Size), strconv.Itoa(len(c.Waiting)), c.Reason})
+		o := outlineOf(c)
+		rows = append(rows, []string{c.Name, o.Kind, string(c.Phase), fmt.Sprintf("%d/%d", c.Counts.Healthy, o.Size), strconv.Itoa(c.Counts.Waiting), c.Reason})
 	}
 	return cmp.Or(table("NAME KIND PHASE HEALTHY WAITING REASON", rows), "No cluster is declared. Declare one with `muster apply -f FILE`.\n")
 }
@@ -71,6 +66,7 @@ func clusterText(c api.Cluster) string {
 		fmt.Sprintf("%s (%s, size %d, revision %d) is %s: %s\n", c.Name, o.Kind, o.Size, c.Revision, c.Phase, c.Reason),
 		table("INDEX SEAT INSTANCE ADDRESS ROLE HEALTH VERSION NOTES", seatRows(c)),
 		table("WAITING ADDRESS FOR REASON", waiting),
+		cutText(c),
 		table("LEASED REASON FOR HOLDER", leases),
 		findingsText(c.Findings),
 	}
@@ -86,6 +82,19 @@ func clusterText(c api.Cluster) string {
 		sections = append(sections, bootTokenTable(c))
 	}
 	return strings.Join(slices.DeleteFunc(sections, func(text string) bool { return text == "" }), "\n")
+}
+
+// cutText says what a page leaves out.
+func cutText(c api.Cluster) string {
+	seats := map[string]bool{}
+	for _, row := range seatRows(c) {
+		seats[row[0]] = true
+	}
+	if len(seats) == c.Counts.SeatsFound && len(c.Waiting) == c.Counts.WaitingFound {
+		return ""
+	}
+	return fmt.Sprintf("These are %d of %d seats and %d of %d waiters. Choose others with --offset, --state, --zone or --search, or more with --limit.\n",
+		len(seats), c.Counts.SeatsFound, len(c.Waiting), c.Counts.WaitingFound)
 }
 
 func findingsText(findings []api.Finding) string {
@@ -116,7 +125,7 @@ func seatRows(c api.Cluster) [][]string {
 	var rows [][]string
 	for _, m := range c.Members {
 		var notes []string
-		if m.Health() != api.MemberStateHealthy {
+		if m.State != api.MemberStateHealthy {
 			notes = append(notes, absence(m)...)
 		}
 		if m.Leader {
@@ -138,7 +147,7 @@ func seatRows(c api.Cluster) [][]string {
 		if m.Outdated {
 			notes = append(notes, fmt.Sprintf("booted from revision %d", m.Revision))
 		}
-		rows = append(rows, []string{strconv.Itoa(m.Index), m.Name, m.InstanceID, m.Address, string(m.Role), string(m.Health()), m.Version, strings.Join(notes, ", ")})
+		rows = append(rows, []string{strconv.Itoa(m.Index), m.Name, m.InstanceID, m.Address, string(m.Role), string(m.State), m.Version, strings.Join(notes, ", ")})
 	}
 	for _, n := range c.Newcomers {
 		rows = append(rows, []string{strconv.Itoa(n.Index), n.Name, n.InstanceID, n.Address, "newcomer", "", "", "seated " + age(n.Since) + " ago"})

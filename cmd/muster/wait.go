@@ -19,7 +19,7 @@ func waitCommand() *cobra.Command {
 	command := clientCommand("wait NAME", "Wait until a cluster is healthy, showing what it is waiting for", func(s *session, args []string) error {
 		var cluster api.Cluster
 		err := s.persist(timeout, func(hold int) (err error) {
-			params := api.GetReadyParams{Need: api.Need(need.value), Instances: strings.Join(instances, ","), Wait: hold}
+			params := api.GetReadyParams{Need: api.Need(need.value), Instances: strings.Join(instances, ","), Wait: hold, Limit: s.limit(0)}
 			cluster, err = decode[api.Cluster](s.GetReady(s.ctx, args[0], &params))
 			return err
 		})

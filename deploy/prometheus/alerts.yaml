@@ -15,6 +15,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: muster's store takes no commits, so no instance can join. Read the server's log.
+      - alert: MusterStoreFilling
+        expr: max(muster_store_quota_used_ratio) > 0.75
+        labels: {severity: warning}
+        annotations:
+          summary: The etcd that holds muster's store has used three quarters of its quota. Compact and defragment it.
       - alert: MusterNoQuorum
         expr: max by (cluster) (muster_cluster_phase{phase="no-quorum"}) == 1
         for: 1m

@@ -7,12 +7,14 @@ tests:
     input_series:
       - {series: muster_store_failing, values: 0x10 1x10 stale}
       - {series: muster_service_certificate_expiry_timestamp_seconds, values: 1210200x30}
+      - {series: muster_store_quota_used_ratio, values: 0.7x10 0.8x10}
     promql_expr_test:
       - {expr: 'ALERTS', eval_time: 9m, exp_samples: []}
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 15m
         exp_samples:
           - {labels: '{alertname="MusterStoreFailing"}', value: 1}
+          - {labels: '{alertname="MusterStoreFilling"}', value: 1}
           - {labels: '{alertname="MusterServiceCertificateExpiring"}', value: 1}
       - {expr: 'count(ALERTS{alertstate="firing", alertname="MusterDown"})', eval_time: 30m, exp_samples: [{labels: '{}', value: 1}]}
 

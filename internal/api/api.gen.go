@@ -258,6 +258,9 @@ type Authority struct {
 
 // BootToken defines model for BootToken.
 type BootToken struct {
+	// CarrierCount How many there are, where `limit` has cut the list.
+	CarrierCount int `json:"carrier_count"`
+
 	// Carriers The seats whose instances last used it.
 	Carriers []string `json:"carriers"`
 	Current  bool     `json:"current"`
@@ -283,6 +286,9 @@ type Cluster struct {
 	// ClusterID The daemon's own ID for the cluster, once it has had quorum.
 	ClusterID string `json:"cluster_id,omitempty,omitzero"`
 
+	// Counts Of the whole cluster, whichever seats are listed. The five states add up to `members`.
+	Counts Counts `json:"counts"`
+
 	// Diff Only in the answer to a dry run. Unified diffs from the spec in force, with secrets masked; empty where nothing changes.
 	Diff *Diff `json:"diff,omitempty"`
 
@@ -299,10 +305,13 @@ type Cluster struct {
 	Keys []KeyPrefix `json:"keys,omitempty,omitzero"`
 
 	// LastSnapshot When the newest verified snapshot was taken.
-	LastSnapshot time.Time       `json:"last_snapshot,omitempty,omitzero"`
-	Leases       []Lease         `json:"leases"`
-	Members      []ClusterMember `json:"members"`
-	Name         string          `json:"name"`
+	LastSnapshot time.Time `json:"last_snapshot,omitempty,omitzero"`
+
+	// Leader The name of the member that leads.
+	Leader  string          `json:"leader,omitempty,omitzero"`
+	Leases  []Lease         `json:"leases"`
+	Members []ClusterMember `json:"members"`
+	Name    string          `json:"name"`
 
 	// Newcomers Instances that have a seat and are not yet admitted.
 	Newcomers []Newcomer `json:"newcomers"`
@@ -377,6 +386,24 @@ type ClusterMember struct {
 // ConfigFormat defines model for ConfigFormat.
 type ConfigFormat string
 
+// Counts Of the whole cluster, whichever seats are listed. The five states add up to `members`.
+type Counts struct {
+	Down      int `json:"down"`
+	Healthy   int `json:"healthy"`
+	Joining   int `json:"joining"`
+	Members   int `json:"members"`
+	Newcomers int `json:"newcomers"`
+	NoQuorum  int `json:"no_quorum"`
+
+	// SeatsFound The seats that match, before `offset` and `limit`.
+	SeatsFound int `json:"seats_found"`
+	Unknown    int `json:"unknown"`
+	Waiting    int `json:"waiting"`
+
+	// WaitingFound The same for the waiters.
+	WaitingFound int `json:"waiting_found"`
+}
+
 // Credentials defines model for Credentials.
 type Credentials struct {
 	Ca          string `json:"ca"`
@@ -413,6 +440,9 @@ type Event struct {
 // EventList defines model for EventList.
 type EventList struct {
 	Events []Event `json:"events"`
+
+	// Missed How many events came after `after` and before the first of these. They are no longer kept, and the server's log has them.
+	Missed int64 `json:"missed,omitempty,omitzero"`
 }
 
 // Examination defines model for Examination.
@@ -649,6 +679,9 @@ type Force = bool
 // Format defines model for Format.
 type Format = ConfigFormat
 
+// Limit defines model for Limit.
+type Limit = int
+
 // Member defines model for Member.
 type Member = string
 
@@ -661,6 +694,12 @@ type Wait = int
 // NotYet defines model for NotYet.
 type NotYet = Problem
 
+// ListClustersParams defines parameters for ListClusters.
+type ListClustersParams struct {
+	// Limit At most this many seats, waiters, and carriers of each boot token. 0 gives a summary, with `counts`. Without it all are listed.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
 // DeleteClusterParams defines parameters for DeleteCluster.
 type DeleteClusterParams struct {
 	// Force Go ahead although members are alive.
@@ -670,10 +709,37 @@ type DeleteClusterParams struct {
 	Wait Wait `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
 }
 
+// GetClusterParams defines parameters for GetCluster.
+type GetClusterParams struct {
+	// Limit At most this many seats, waiters, and carriers of each boot token. 0 gives a summary, with `counts`. Without it all are listed.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// Offset How many of the seats that match to pass over.
+	Offset int `form:"offset,omitempty" json:"offset,omitempty,omitzero"`
+
+	// WaitingOffset The same for the waiters.
+	WaitingOffset int `form:"waiting_offset,omitempty" json:"waiting_offset,omitempty,omitzero"`
+
+	// Member Only the one with this name, index, instance id or address.
+	Member string `form:"member,omitempty" json:"member,omitempty,omitzero"`
+
+	// State Only the seats with a member in this state. A newcomer is `joining`.
+	State MemberState `form:"state,omitempty" json:"state,omitempty,omitzero"`
+
+	// Zone Only those in exactly this zone.
+	Zone string `form:"zone,omitempty" json:"zone,omitempty,omitzero"`
+
+	// Search Words, each of which must be part of its name, id, address, host name, zone, version, role or state, or of a waiter's reason.
+	Search string `form:"search,omitempty" json:"search,omitempty,omitzero"`
+}
+
 // ApplyClusterParams defines parameters for ApplyCluster.
 type ApplyClusterParams struct {
 	// DryRun Check the spec and answer as if it had been applied, but store nothing.
 	DryRun bool `form:"dry_run,omitempty" json:"dry_run,omitempty,omitzero"`
+
+	// Limit At most this many seats, waiters, and carriers of each boot token. 0 gives a summary, with `counts`. Without it all are listed.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
 
 	// IfMatch Apply only if the cluster still has this ETag.
 	IfMatch *string `json:"If-Match,omitempty"`
@@ -724,6 +790,9 @@ type GetReadyParams struct {
 
 	// Instances Instance ids or addresses, separated by commas, each of which must be a healthy member too.
 	Instances string `form:"instances,omitempty" json:"instances,omitempty,omitzero"`
+
+	// Limit At most this many seats, waiters, and carriers of each boot token. 0 gives a summary, with `counts`. Without it all are listed.
+	Limit *Limit `form:"limit,omitempty" json:"limit,omitempty"`
 
 	// Wait For how many seconds to hold the request for what it awaits.
 	Wait Wait `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
@@ -882,7 +951,7 @@ type ClientInterface interface {
 	// ListClusters List the clusters
 	//
 	// Corresponds with GET /v1/clusters (the `ListClusters` operationId).
-	ListClusters(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+	ListClusters(ctx context.Context, params *ListClustersParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// DeleteCluster Forget a cluster
 	//
@@ -893,8 +962,10 @@ type ClientInterface interface {
 
 	// GetCluster Read a cluster
 	//
+	// The parameters choose among the seats, which `members`, `newcomers` and `vacant_seats` list, and among the waiters. With none, all are listed.
+	//
 	// Corresponds with GET /v1/clusters/{name} (the `GetCluster` operationId).
-	GetCluster(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error)
+	GetCluster(ctx context.Context, name Name, params *GetClusterParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ApplyClusterWithBody Declare a cluster, or change its spec
 	//
@@ -1219,8 +1290,8 @@ func (c *Client) GetBackup(ctx context.Context, reqEditors ...RequestEditorFn) (
 // ListClusters List the clusters
 //
 // Corresponds with GET /v1/clusters (the `ListClusters` operationId).
-func (c *Client) ListClusters(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewListClustersRequest(c.Server)
+func (c *Client) ListClusters(ctx context.Context, params *ListClustersParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListClustersRequest(c.Server, params)
 	if err != nil {
 		return nil, err
 	}
@@ -1250,9 +1321,11 @@ func (c *Client) DeleteCluster(ctx context.Context, name Name, params *DeleteClu
 
 // GetCluster Read a cluster
 //
+// The parameters choose among the seats, which `members`, `newcomers` and `vacant_seats` list, and among the waiters. With none, all are listed.
+//
 // Corresponds with GET /v1/clusters/{name} (the `GetCluster` operationId).
-func (c *Client) GetCluster(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewGetClusterRequest(c.Server, name)
+func (c *Client) GetCluster(ctx context.Context, name Name, params *GetClusterParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetClusterRequest(c.Server, name, params)
 	if err != nil {
 		return nil, err
 	}
@@ -1999,7 +2072,7 @@ func NewGetBackupRequest(server string) (*http.Request, error) {
 }
 
 // NewListClustersRequest constructs an http.Request for the ListClusters method
-func NewListClustersRequest(server string) (*http.Request, error) {
+func NewListClustersRequest(server string, params *ListClustersParams) (*http.Request, error) {
 	var err error
 
 	serverURL, err := url.Parse(server)
@@ -2015,6 +2088,33 @@ func NewListClustersRequest(server string) (*http.Request, error) {
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
@@ -2091,7 +2191,7 @@ func NewDeleteClusterRequest(server string, name Name, params *DeleteClusterPara
 }
 
 // NewGetClusterRequest constructs an http.Request for the GetCluster method
-func NewGetClusterRequest(server string, name Name) (*http.Request, error) {
+func NewGetClusterRequest(server string, name Name, params *GetClusterParams) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -2114,6 +2214,81 @@ func NewGetClusterRequest(server string, name Name) (*http.Request, error) {
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "waiting_offset", params.WaitingOffset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "member", params.Member, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "state", params.State, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "zone", params.Zone, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "search", params.Search, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
@@ -2176,6 +2351,18 @@ func NewApplyClusterRequestWithBody(server string, name Name, params *ApplyClust
 			for _, qp := range strings.Split(queryFrag, "&") {
 				rawQueryFragments = append(rawQueryFragments, qp)
 			}
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
 		}
 
 		if encoded := queryValues.Encode(); encoded != "" {
@@ -2951,6 +3138,18 @@ func NewGetReadyRequest(server string, name Name, params *GetReadyParams) (*http
 			}
 		}
 
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "wait", params.Wait, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
 			return nil, err
 		} else {
@@ -3603,13 +3802,13 @@ type ServerInterface interface {
 	GetBackup(w http.ResponseWriter, r *http.Request)
 	// ListClusters List the clusters
 	// (GET /v1/clusters)
-	ListClusters(w http.ResponseWriter, r *http.Request)
+	ListClusters(w http.ResponseWriter, r *http.Request, params ListClustersParams)
 	// DeleteCluster Forget a cluster
 	// (DELETE /v1/clusters/{name})
 	DeleteCluster(w http.ResponseWriter, r *http.Request, name Name, params DeleteClusterParams)
 	// GetCluster Read a cluster
 	// (GET /v1/clusters/{name})
-	GetCluster(w http.ResponseWriter, r *http.Request, name Name)
+	GetCluster(w http.ResponseWriter, r *http.Request, name Name, params GetClusterParams)
 	// ApplyCluster Declare a cluster, or change its spec
 	// (PUT /v1/clusters/{name})
 	ApplyCluster(w http.ResponseWriter, r *http.Request, name Name, params ApplyClusterParams)
@@ -3737,7 +3936,7 @@ func (_ Unimplemented) GetBackup(w http.ResponseWriter, r *http.Request) {
 
 // ListClusters List the clusters
 // (GET /v1/clusters)
-func (_ Unimplemented) ListClusters(w http.ResponseWriter, r *http.Request) {
+func (_ Unimplemented) ListClusters(w http.ResponseWriter, r *http.Request, params ListClustersParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3749,7 +3948,7 @@ func (_ Unimplemented) DeleteCluster(w http.ResponseWriter, r *http.Request, nam
 
 // GetCluster Read a cluster
 // (GET /v1/clusters/{name})
-func (_ Unimplemented) GetCluster(w http.ResponseWriter, r *http.Request, name Name) {
+func (_ Unimplemented) GetCluster(w http.ResponseWriter, r *http.Request, name Name, params GetClusterParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -4015,8 +4214,27 @@ func (siw *ServerInterfaceWrapper) GetBackup(w http.ResponseWriter, r *http.Requ
 // ListClusters operation middleware
 func (siw *ServerInterfaceWrapper) ListClusters(w http.ResponseWriter, r *http.Request) {
 
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListClustersParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		siw.Handler.ListClusters(w, r)
+		siw.Handler.ListClusters(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -4096,8 +4314,102 @@ func (siw *ServerInterfaceWrapper) GetCluster(w http.ResponseWriter, r *http.Req
 		return
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetClusterParams
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "offset" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "offset", r.URL.Query(), &params.Offset, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "offset"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "offset", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "waiting_offset" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "waiting_offset", r.URL.Query(), &params.WaitingOffset, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "waiting_offset"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "waiting_offset", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "member" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "member", r.URL.Query(), &params.Member, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "member"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "member", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "state" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "state", r.URL.Query(), &params.State, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "state"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "state", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "zone" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "zone", r.URL.Query(), &params.Zone, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "zone"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "zone", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "search" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "search", r.URL.Query(), &params.Search, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "search"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "search", Err: err})
+		}
+		return
+	}
+
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		siw.Handler.GetCluster(w, r, name)
+		siw.Handler.GetCluster(w, r, name, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -4134,6 +4446,19 @@ func (siw *ServerInterfaceWrapper) ApplyCluster(w http.ResponseWriter, r *http.R
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "dry_run"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "dry_run", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
 		}
 		return
 	}
@@ -4741,6 +5066,19 @@ func (siw *ServerInterfaceWrapper) GetReady(w http.ResponseWriter, r *http.Reque
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "instances"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "instances", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
 		}
 		return
 	}

@@ -59,7 +59,7 @@ func (r *Roster) answer(s *seat, who *instance, q *Request, now time.Time) Facts
 	if !q.Start && who.Revision != r.head.Revision {
 		r.edit(s, func() { who.Revision = r.head.Revision })
 	}
-	facts := r.facts(s.Index, who, r.tell(s, who, q))
+	facts := r.configFacts(s.Index, who, r.tell(s, who, q))
 	if r.restoresOnDisk() {
 		facts.Restore = r.Restoring().SHA256
 	}

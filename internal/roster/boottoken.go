@@ -15,8 +15,9 @@ const maxOldBootTokens = 8
 type BootTokenStatus struct {
 	ID      string
 	Current bool
-	// Carriers are the names of the seats whose instances last used it.
-	Carriers []string
+	// Carriers are the names of the first seats whose instances last used it, of CarrierCount.
+	Carriers     []string
+	CarrierCount int
 }
 
 // RotateBootToken makes token, or a fresh one, the cluster's boot token. The one before stays valid until it is revoked.
@@ -37,7 +38,7 @@ func (r *Roster) RotateBootToken(token string, now time.Time) *Refusal {
 
 // RevokeBootToken ends an older token. An instance that carries it can then neither check in nor rejoin.
 func (r *Roster) RevokeBootToken(id string, force bool, now time.Time) *Refusal {
-	tokens := r.bootTokens()
+	tokens := r.bootTokens(Whole.Limit)
 	switch at := slices.IndexFunc(tokens, func(t BootTokenStatus) bool { return t.ID == id }); {
 	case at < 0:
 		return refuse(NoBootToken, "cluster %s has no boot token with that ID; `muster boot-token list %[1]s` shows them", r.spec.Name)
@@ -59,13 +60,16 @@ func without(digests []string, digest string) []string {
 }
 
 // bootTokens lists the older tokens in their order, and then the current one.
-func (r *Roster) bootTokens() []BootTokenStatus {
+func (r *Roster) bootTokens(mostCarriers int) []BootTokenStatus {
 	var tokens []BootTokenStatus
 	for i, digest := range append(slices.Clone(r.spec.OldBootTokens), spec.BootTokenDigest(r.spec.BootToken)) {
 		token := BootTokenStatus{ID: spec.BootTokenID(digest), Current: i == len(r.spec.OldBootTokens)}
 		for _, s := range r.seats {
 			for who := range s.instances {
-				if who.BootToken == token.ID {
+				if who.BootToken != token.ID {
+					continue
+				}
+				if token.CarrierCount++; token.CarrierCount <= mostCarriers {
 					token.Carriers = append(token.Carriers, who.Name)
 				}
 			}

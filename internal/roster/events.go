@@ -28,7 +28,7 @@ func (r *Roster) Note(kind, message string, now time.Time) { r.emit(now, kind, "
 
 func (r *Roster) emit(now time.Time, kind, member, format string, args ...any) {
 	event := Event{r.LastEvent() + 1, now, kind, member, fmt.Sprintf(format, args...), r.actor}
-	r.events = append(r.events, event)
+	r.events, r.unlogged = append(r.events, event), append(r.unlogged, event)
 	r.dirty[numberedKey(eventPrefix, event.Sequence)] = true
 	if len(r.events) > MaxEvents {
 		r.dirty[numberedKey(eventPrefix, r.events[0].Sequence)] = true
@@ -52,6 +52,12 @@ func (r *Roster) eventsWithinHour(kind string, now time.Time) (count int) {
 		}
 	}
 	return count
+}
+
+// TakeEvents returns all the events since the last call, for the log. In a burst they are more than are kept.
+func (r *Roster) TakeEvents() (events []Event) {
+	events, r.unlogged = r.unlogged, nil
+	return events
 }
 
 // LastEvent returns the sequence number of the latest event.

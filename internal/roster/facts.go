@@ -65,6 +65,14 @@ func (r *Roster) memberPeers() []Peer {
 	return r.peers
 }
 
+// configFacts leaves out a group's peers if no template reads them: after each replacement their list would have to be made anew.
+func (r *Roster) configFacts(index int, who *instance, state State) Facts {
+	if reads := r.world.ReadsPeers; !r.hasVoters() && reads != nil && !reads(r.spec) {
+		return r.factsAmong(nil, r.head.Formation.Token, index, who, state)
+	}
+	return r.facts(index, who, state)
+}
+
 // facts lists the members as peers, with who in its own seat's place.
 func (r *Roster) facts(index int, who *instance, state State) Facts {
 	peers, self := r.memberPeers(), Peer{who.Name, index, who.Address}

@@ -112,7 +112,7 @@ func (r keptByMuster) checkIn(s *seat, q *Request, now time.Time) (string, *Refu
 		return checkinOK, nil
 	default:
 		r.vacate(s, removed, now)
-		r.findOpenings()
+		r.reviseOpenings(s)
 		return checkinMoved, nil
 	}
 	r.noteRequest(s, &s.Member.instance, q, now)

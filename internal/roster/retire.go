@@ -9,7 +9,7 @@ func (r *Roster) Retire(word string, mark Mark, now time.Time) (memberID string,
 	if no != nil {
 		return "", no
 	}
-	defer r.findOpenings()
+	defer r.reviseOpenings(s)
 	switch {
 	case r.changing(s) && (s.Member == nil || !s.Member.Retiring):
 		return "", &Refusal{Code: NotYet, Reason: r.progress(), NeedsRound: true}

@@ -16,6 +16,8 @@ type World struct {
 	Authority func(cluster string) pki.Pair
 	// Vet reports whether a config can be rendered for these facts. It must not keep them.
 	Vet func(*spec.Spec, Facts) error
+	// ReadsPeers, if set, reports whether a config may depend on Facts.Peers.
+	ReadsPeers func(*spec.Spec) bool
 	// Owner, if set, names a cluster other than this one whose Identity has one of the marks, or returns "".
 	Owner func(cluster string, marks []string) string
 }
@@ -25,13 +27,14 @@ type Roster struct {
 	world World
 
 	// Stored.
-	spec    *spec.Spec
-	head    head
-	seats   []*seat // in order of index
-	formers formers
-	events  []Event
-	history []Revision
-	dirty   map[string]bool
+	spec     *spec.Spec
+	head     head
+	seats    []*seat // in order of index
+	formers  formers
+	events   []Event
+	history  []Revision
+	dirty    map[string]bool
+	unlogged []Event
 
 	// Chosen by the spec.
 	membership membership
@@ -41,7 +44,8 @@ type Roster struct {
 	byAddress map[netip.Addr]*seat
 	byDisk    map[string]*seat
 	byName    map[string]*seat
-	peers     []Peer // nil when out of date
+	byID      map[string]*seat // of the instances that sent an id; where two sent the same, one of them or neither
+	peers     []Peer           // nil when out of date
 	openings  openings
 
 	// The rest is known only to this leader. The next starts without it, which may make it wait longer and never less.
@@ -131,6 +135,7 @@ func Empty(world World) *Roster {
 		byAddress:     map[netip.Addr]*seat{},
 		byDisk:        map[string]*seat{},
 		byName:        map[string]*seat{},
+		byID:          map[string]*seat{},
 		formers:       formers{byDisk: map[string]*former{}, byID: map[string]*former{}, byMemberID: map[string]*former{}},
 		callers:       callers{},
 		reports:       reports{},

@@ -12,10 +12,20 @@ type openings struct {
 	down      []*seat // their members are down, but not yet for long enough
 }
 
-func (r *Roster) findOpenings() {
+func (r *Roster) findOpenings() { r.findOpeningsAmong(r.seats) }
+
+// reviseOpenings is findOpenings where only this seat has changed. It costs the same in a group of any size.
+func (r *Roster) reviseOpenings(changed *seat) {
+	seats := slices.Concat(r.openings.open, r.openings.down, []*seat{changed, r.openings.replacing})
+	seats = slices.DeleteFunc(seats, func(s *seat) bool { return s == nil || r.seatAt(s.Index) != s })
+	slices.SortFunc(seats, func(a, b *seat) int { return a.Index - b.Index })
+	r.findOpeningsAmong(slices.Compact(seats))
+}
+
+func (r *Roster) findOpeningsAmong(seats []*seat) {
 	r.openings = openings{}
 	var leased []*seat
-	for _, s := range r.seats {
+	for _, s := range seats {
 		if s.Lease != nil && s.Lease.Reason == Replace {
 			r.openings.replacing = s
 		}
@@ -102,7 +112,7 @@ func (r *Roster) seat(w *waiter, now time.Time) *Refusal {
 	// Nobody loses a seat to a newcomer that could not be given a config.
 	who, no := r.named(w, s, now)
 	if no == nil {
-		no = r.vet(r.facts(s.Index, &who, Existing), now)
+		no = r.vet(r.configFacts(s.Index, &who, Existing), now)
 	}
 	if no != nil {
 		w.notCompeting = true

@@ -44,7 +44,10 @@ func (r *Roster) memberSeat(address netip.Addr) *seat {
 
 // seatOf returns the seat whose member has this ID, or nil.
 func (r *Roster) seatOf(memberID string) *seat {
-	return r.firstMember(func(s *seat) bool { return memberID != "" && s.Member.MemberID == memberID })
+	if memberID == "" {
+		return nil
+	}
+	return r.firstMember(func(s *seat) bool { return s.Member.MemberID == memberID })
 }
 
 // lowestFreeIndex bisects: before the first gap, each seat's index is its position.
@@ -104,6 +107,9 @@ func (r *Roster) index(s *seat) {
 		if who.Disk != "" {
 			r.byDisk[who.Disk] = s
 		}
+		if who.ID != "" {
+			r.byID[who.ID] = s
+		}
 	}
 }
 
@@ -113,6 +119,7 @@ func (r *Roster) unindex(s *seat) {
 		forget(r.byAddress, who.Address, s)
 		forget(r.byName, who.Name, s)
 		forget(r.byDisk, who.Disk, s)
+		forget(r.byID, who.ID, s)
 	}
 }
 
@@ -130,6 +137,9 @@ func (r *Roster) find(word string) (*seat, *Refusal) {
 	}
 	if address, err := netip.ParseAddr(word); err == nil && r.byAddress[address] != nil {
 		return r.byAddress[address], nil
+	}
+	if s := r.byID[word]; s != nil {
+		return s, nil
 	}
 	for _, s := range r.seats {
 		for who := range s.instances {

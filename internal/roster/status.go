@@ -16,6 +16,8 @@ type Status struct {
 	ClusterID  string
 	Phase      Phase
 	Reason     string
+	Leader     string
+	Counts     Counts
 	Members    []MemberStatus
 	Newcomers  []InstanceStatus
 	Vacant     []Peer
@@ -68,46 +70,91 @@ type WaiterStatus struct {
 // HasProbed reports whether Status can tell anything about the members' health.
 func (r *Roster) HasProbed() bool { return r.observed.mark > 0 || !r.formed() }
 
-// Status changes nothing.
-func (r *Roster) Status(now time.Time) Status {
-	status := Status{Spec: r.Shown(r.spec), Revision: r.head.Revision, Formation: r.head.Formation.Number, ClusterID: r.head.Formation.ClusterID, Leases: r.Leases(), BootTokens: r.bootTokens(), Keys: r.Keys()}
-	status.LastSnapshot = r.head.LastSnapshot
+// Status lists every seat and waiter. It changes nothing.
+func (r *Roster) Status(now time.Time) Status { return r.StatusPage(Whole, now) }
+
+// StatusPage is Status with only some of them.
+func (r *Roster) StatusPage(page Page, now time.Time) Status {
+	status := Status{
+		Spec: r.Shown(r.spec), Revision: r.head.Revision, Formation: r.head.Formation.Number, ClusterID: r.head.Formation.ClusterID,
+		Leases: r.Leases(), BootTokens: r.bootTokens(page.Limit), Keys: r.Keys(), Findings: r.findings(now), LastSnapshot: r.head.LastSnapshot,
+	}
 	status.Phase, status.Reason = r.phase(now)
-	status.Findings = r.findings(now)
 	if r.hasVoters() && r.formed() {
 		status.Tolerance = new(r.tally().tolerance())
 	}
-	electing := r.electing()
+	if leader := r.seatOf(r.observed.leaderID); leader != nil {
+		status.Leader = leader.Name
+	}
+	r.listSeats(&status, &page)
+	r.listWaiters(&status, &page, now)
+	return status
+}
+
+func (r *Roster) listSeats(status *Status, page *Page) {
+	counts, electing := &status.Counts, r.electing()
+	counts.Members = map[MemberState]int{}
 	for _, s := range r.seats {
-		if m := s.Member; m != nil {
-			state, since := r.memberState(s, electing), s.watch.shownSince
-			if state != s.watch.shown {
-				since = later(m.Seated, r.uptime.began) // it has not been through a round
-			}
-			status.Members = append(status.Members, MemberStatus{
-				InstanceStatus: m.status(s.Index), MemberID: m.MemberID, Version: cmp.Or(s.watch.version, m.Version), Role: m.Role,
-				State: state, StateSince: since, LastCheckIn: s.watch.lastCheckIn,
-				Healthy: s.up() || state == MemberHealthy, Leader: r.leads(s), Founder: m.Founder, Retiring: m.Retiring,
-				Adopted: m.Adopted, reach: m.Reach,
-			})
+		var state MemberState
+		if s.Member != nil {
+			state = r.memberState(s, electing)
+			counts.Members[state]++
 		}
 		if s.Newcomer != nil {
-			status.Newcomers = append(status.Newcomers, s.Newcomer.status(s.Index))
+			counts.Newcomers++
 		}
-		if s.vacant() {
-			status.Vacant = append(status.Vacant, Peer{Name: s.Name, Index: s.Index})
+		if page.matchesSeat(s, state) {
+			if page.holds(counts.SeatsFound, page.Offset) {
+				r.listSeat(status, s, state)
+			}
+			counts.SeatsFound++
 		}
 	}
-	for w := range r.waiters.all {
-		waiting := r.waiterStatus(w)
-		if !r.founded() && !w.notCompeting {
-			waiting.Reason = status.Reason
+}
+
+func (r *Roster) listSeat(status *Status, s *seat, state MemberState) {
+	if m := s.Member; m != nil {
+		since := s.watch.shownSince
+		if state != s.watch.shown {
+			since = later(m.Seated, r.uptime.began) // it has not been through a round
 		}
-		if now.Before(w.until) {
+		status.Members = append(status.Members, MemberStatus{
+			InstanceStatus: m.status(s.Index), MemberID: m.MemberID, Version: s.version(), Role: m.Role,
+			State: state, StateSince: since, LastCheckIn: s.watch.lastCheckIn,
+			Healthy: s.up() || state == MemberHealthy, Leader: r.leads(s), Founder: m.Founder, Retiring: m.Retiring,
+			Adopted: m.Adopted, reach: m.Reach,
+		})
+	}
+	if s.Newcomer != nil {
+		status.Newcomers = append(status.Newcomers, s.Newcomer.status(s.Index))
+	}
+	if s.vacant() {
+		status.Vacant = append(status.Vacant, Peer{Name: s.Name, Index: s.Index})
+	}
+}
+
+func (s *seat) version() string { return cmp.Or(s.watch.version, s.Member.Version) }
+
+func (r *Roster) listWaiters(status *Status, page *Page, now time.Time) {
+	for w := range r.waiters.all {
+		if !now.Before(w.until) {
+			continue
+		}
+		status.Counts.Waiting++
+		reason := w.reason
+		if !r.founded() && !w.notCompeting {
+			reason = status.Reason
+		}
+		if !page.matchesWaiter(w, reason) {
+			continue
+		}
+		if page.holds(status.Counts.WaitersFound, page.WaiterOffset) {
+			waiting := r.waiterStatus(w)
+			waiting.Reason = reason
 			status.Waiting = append(status.Waiting, waiting)
 		}
+		status.Counts.WaitersFound++
 	}
-	return status
 }
 
 func (i *instance) status(index int) InstanceStatus {

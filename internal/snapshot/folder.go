@@ -77,7 +77,7 @@ func (f *Folder) Save(s *spec.Spec, origin Origin, now time.Time, fill func(io.W
 		if info.Size, err = draft.Seek(0, io.SeekEnd); err != nil {
 			return "", err
 		}
-		return info.ID + suffix, verify(s, draft)
+		return info.ID + suffix, inChild(verifyTask, s, draft, now)
 	})
 	return info, err
 }
@@ -85,16 +85,6 @@ func (f *Folder) Save(s *spec.Spec, origin Origin, now time.Time, fill func(io.W
 func checkKind(s *spec.Spec) error {
 	if kind.Of(s.Kind).VerifySnapshot == nil {
 		return fmt.Errorf("%w: kind %s has none", ErrNotFound, s.Kind)
-	}
-	return nil
-}
-
-func verify(s *spec.Spec, file *os.File) error {
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	if err := kind.Of(s.Kind).VerifySnapshot(file); err != nil {
-		return fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	return nil
 }

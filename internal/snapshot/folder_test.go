@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -107,4 +108,43 @@ func TestRetentionCountsEachOriginAndSparesARestore(t *testing.T) {
 	if _, err := folder.Open(s, "../prod/"+manual); !errors.Is(err, snapshot.ErrNotFound) {
 		t.Errorf("a path was taken for an ID: %v", err)
 	}
+}
+
+// Each of these has a right checksum, and kills a process that has bbolt check it or open it for writing.
+func TestDamagedPagesAreRefusedAndTheProcessLives(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "db")
+	testenv.Must(t, os.WriteFile(path, database(t, "key", "meta"), 0o600))
+	db, err := bbolt.Open(path, 0o600, nil)
+	testenv.Must(t, err)
+	testenv.Must(t, db.Update(func(tx *bbolt.Tx) (err error) {
+		for n := range 200 {
+			err = errors.Join(err, tx.Bucket([]byte("key")).Put(fmt.Appendf(nil, "%08d", n), make([]byte, 100)))
+		}
+		return err
+	}))
+	var branch uint64
+	testenv.Must(t, db.View(func(tx *bbolt.Tx) error { branch = uint64(tx.Bucket([]byte("key")).Root()); return nil }))
+	testenv.Must(t, db.Close())
+	whole, err := os.ReadFile(path)
+	testenv.Must(t, err)
+
+	// A page begins with its number, flags, count and overflow. Each element of a branch is an offset, a length and a page.
+	const overflow, firstOffset, firstChild = 12, 16, 24
+	s, folder := &spec.Spec{Name: "prod", Kind: spec.Etcd}, snapshot.Folder{Path: t.TempDir()}
+	for name, damage := range map[string]func(page []byte){
+		"a page is its own child": func(page []byte) { binary.NativeEndian.PutUint64(page[firstChild:], branch) },
+		"a child is past the end": func(page []byte) { binary.NativeEndian.PutUint64(page[firstChild:], 1<<30) },
+		"a key is past the end":   func(page []byte) { binary.NativeEndian.PutUint32(page[firstOffset:], 1<<30) },
+		"a page spans a terabyte": func(page []byte) { binary.NativeEndian.PutUint32(page[overflow:], 1<<28) },
+	} {
+		damaged := slices.Clone(whole)
+		damage(damaged[branch*uint64(os.Getpagesize()):])
+		if _, err := folder.Save(s, snapshot.Uploaded, time.Now(), from(withSum(damaged))); !errors.Is(err, snapshot.ErrDamaged) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	info, err := folder.Save(s, snapshot.Uploaded, time.Now(), from(withSum(whole)))
+	testenv.Must(t, err)
+	_, err = folder.Prepare(s, info.ID, time.Now())
+	testenv.Must(t, err)
 }

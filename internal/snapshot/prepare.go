@@ -32,10 +32,10 @@ func (f *Folder) Prepare(s *spec.Spec, id string, now time.Time) (digest string,
 	err = f.write(s, func(draft *os.File) (string, error) {
 		_, err := io.Copy(draft, stored)
 		if err == nil {
-			err = verify(s, draft)
+			err = inChild(verifyTask, s, draft, now)
 		}
-		if prepare := kind.Of(s.Kind).PrepareSnapshot; err == nil && prepare != nil {
-			err = prepare(draft, now)
+		if err == nil && kind.Of(s.Kind).PrepareSnapshot != nil {
+			err = inChild(prepareTask, s, draft, now)
 		}
 		if err != nil {
 			return "", err

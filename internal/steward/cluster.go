@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -35,6 +36,11 @@ type Cluster struct {
 	// identity is the roster's, from before its commit: an adoption that may land must keep others off already.
 	identity atomic.Pointer[[]string]
 
+	// failing is failure, for /readyz, which must not wait for a cluster that is busy.
+	failing atomic.Pointer[error]
+
+	// leasing is held, with those of its dependencies and dependents, while a lease is decided.
+	leasing scheduledLock
 	// restoring is held while the file that a founder starts from is made, or such files are cleared away.
 	restoring sync.Mutex
 	keysMu    sync.Mutex
@@ -48,7 +54,8 @@ type Cluster struct {
 	next     *batch // the commit that will take today's changes
 	failure  error  // of the last commit
 	failed   time.Time
-	logged   int64 // the last event that was logged
+	// panicked is set from a panic in the rules until the roster that they left half changed is thrown away.
+	panicked error
 	wake     chan struct{}
 	// sendersRead is the last of the steward's senders that this roster was told of.
 	sendersRead uint64
@@ -61,7 +68,10 @@ type batch struct {
 }
 
 func (s *Steward) newCluster(name string) *Cluster {
-	return &Cluster{steward: s, name: name, prefix: clustersPrefix + name + "/", trigger: make(chan struct{}, 1), wake: make(chan struct{})}
+	return &Cluster{
+		steward: s, name: name, prefix: clustersPrefix + name + "/",
+		trigger: make(chan struct{}, 1), wake: make(chan struct{}), leasing: newScheduledLock(s.Scheduler),
+	}
 }
 
 // Spec returns the spec in force. After the cluster is deleted it is the last one.
@@ -78,7 +88,7 @@ func (c *Cluster) load(entries []store.Entry) error {
 	if err != nil {
 		return fmt.Errorf("reading cluster %s from the store: %w", c.name, err)
 	}
-	c.roster, c.versions, c.logged, c.sendersRead = r, versions, r.LastEvent(), 0
+	c.roster, c.versions, c.sendersRead = r, versions, 0
 	if r.Spec() != nil {
 		c.spec.Store(r.Spec())
 		// Before the first round, a dependent that is being repaired needs the peers.
@@ -96,7 +106,7 @@ func (c *Cluster) reload() error {
 		err = c.load(entries)
 	}
 	if err != nil {
-		c.failure = fmt.Errorf("%w: %w", ErrStore, err)
+		c.setFailure(fmt.Errorf("%w: %w", ErrStore, err))
 		return c.failure
 	}
 	return nil
@@ -113,9 +123,17 @@ func (c *Cluster) decide(rules func(r *roster.Roster, now time.Time) error) erro
 	return err
 }
 
-func (c *Cluster) runRules(rules func(*roster.Roster, time.Time) error) (*batch, error) {
+func (c *Cluster) runRules(rules func(*roster.Roster, time.Time) error) (awaited *batch, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	defer func() {
+		if cause := recover(); cause != nil {
+			awaited, err = nil, c.survive(cause)
+		}
+	}()
+	if c.panicked != nil {
+		return c.next, c.panicked
+	}
 	if c.roster == nil {
 		if err := c.reload(); err != nil {
 			return nil, err
@@ -130,7 +148,7 @@ func (c *Cluster) runRules(rules func(*roster.Roster, time.Time) error) (*batch,
 			c.roster.NoteUnknownToken(source, now)
 		}
 	}
-	err := rules(c.roster, now)
+	err = rules(c.roster, now)
 	if c.steward.AfterRules != nil {
 		c.steward.AfterRules(c.roster)
 	}
@@ -175,7 +193,14 @@ func (c *Cluster) write() {
 	defer c.mu.Unlock()
 	for c.next != nil {
 		c.writing, c.next = c.next, nil
-		inForce, events := c.roster.Spec(), c.roster.Events(c.logged)
+		if c.panicked != nil {
+			c.discard(c.panicked)
+			close(c.writing.done)
+			c.writing, c.panicked = nil, nil
+			c.wakeLocked()
+			return
+		}
+		inForce, events := c.roster.Spec(), c.roster.TakeEvents()
 		writes := c.takeWrites()
 
 		c.mu.Unlock()
@@ -226,20 +251,43 @@ func (c *Cluster) committed(writes []store.Write, version uint64, inForce *spec.
 			entry = entry.Str("by", event.Token)
 		}
 		entry.Msg(event.Message)
-		c.logged = event.Sequence
 	}
-	c.failure = nil
+	c.setFailure(nil)
 }
 
-// fail throws away all that is not known to be durable, the decisions that built on it too.
+func (c *Cluster) setFailure(err error) {
+	c.failure = err
+	c.failing.Store(&err)
+}
+
 func (c *Cluster) fail(cause error) {
 	if c.failure == nil {
 		c.steward.Log.Error().Str("cluster", c.name).Err(cause).Msg("a commit failed; requests get 503 until the store works again")
 	}
-	c.failure, c.failed = fmt.Errorf("%w: %w", ErrStore, cause), c.steward.Scheduler.Now()
-	c.writing.err = c.failure
+	c.setFailure(fmt.Errorf("%w: %w", ErrStore, cause))
+	c.failed, c.panicked = c.steward.Scheduler.Now(), nil
+	c.discard(c.failure)
+}
+
+// survive keeps a panic in the rules to the request that caused it. The roster is read again, but only once a commit
+// that is under way has landed, so that is left to write. Whoever shares the next commit is told to ask again.
+func (c *Cluster) survive(cause any) error {
+	c.steward.Log.Error().Str("cluster", c.name).Str("stack", string(debug.Stack())).Msgf("the rules panicked: %v", cause)
+	c.panicked = &roster.Refusal{Code: roster.NotYet, Unheld: true, Reason: "muster is reading its store again; ask again"}
+	if c.next == nil {
+		c.next = &batch{done: make(chan struct{})}
+		if c.writing == nil {
+			c.steward.Scheduler.Go(c.write)
+		}
+	}
+	return fmt.Errorf("%w: %v", ErrPanic, cause)
+}
+
+// discard throws away all that is not known to be durable, the decisions that built on it too.
+func (c *Cluster) discard(cause error) {
+	c.writing.err = cause
 	if c.next != nil {
-		c.next.err = c.failure
+		c.next.err = cause
 		close(c.next.done)
 	}
 	c.roster, c.next, c.erasing = nil, nil, false

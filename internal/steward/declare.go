@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/muster-boot/muster/internal/roster"
@@ -22,6 +20,8 @@ var (
 // ApplyOptions qualify an Apply.
 type ApplyOptions struct {
 	DryRun bool
+	// Page is that of the status.
+	Page roster.Page
 	// Actor names the API token in the event.
 	Actor string
 	// Expect, if set, must accept the revision in force, which is 0 for a cluster that is not declared.
@@ -37,11 +37,11 @@ type Applied struct {
 
 // Apply declares a cluster or changes its spec.
 func (s *Steward) Apply(given *spec.Spec, options ApplyOptions) (applied Applied, err error) {
-	s.relations.Lock()
-	defer s.relations.Unlock()
-	if err := s.checkDependencies(given); err != nil {
+	end, err := s.begin(given.Name, given)
+	if err != nil {
 		return applied, err
 	}
+	defer end()
 	c := s.Cluster(given.Name)
 	known := c != nil
 	if !known {
@@ -68,7 +68,7 @@ func (s *Steward) Apply(given *spec.Spec, options ApplyOptions) (applied Applied
 			next = r.Spec()
 		}
 		r.Depend(s.standings(next.DependsOn))
-		applied.Status = r.Status(now)
+		applied.Status = r.StatusPage(options.Page, now)
 		applied.Status.Spec = r.Shown(next)
 		return nil
 	})
@@ -82,44 +82,6 @@ func (s *Steward) Apply(given *spec.Spec, options ApplyOptions) (applied Applied
 		return applied, err
 	}
 	return applied, s.confirm()
-}
-
-func (s *Steward) checkDependencies(given *spec.Spec) error {
-	for _, name := range given.DependsOn {
-		if s.Cluster(name) == nil {
-			return &spec.Error{Field: "depends_on", Message: fmt.Sprintf("cluster %q is not declared; apply its spec first", name)}
-		}
-		if path := s.pathTo(given.Name, name, map[string]bool{}); path != nil {
-			return &spec.Error{Field: "depends_on", Message: fmt.Sprintf("makes a cycle: %s -> %s", given.Name, strings.Join(path, " -> "))}
-		}
-	}
-	return nil
-}
-
-// pathTo returns a chain of dependencies that leads from one cluster to goal, or nil.
-func (s *Steward) pathTo(goal, from string, seen map[string]bool) []string {
-	if from == goal {
-		return []string{goal}
-	}
-	if c := s.Cluster(from); c != nil && !seen[from] {
-		seen[from] = true
-		for _, next := range c.Spec().DependsOn {
-			if path := s.pathTo(goal, next, seen); path != nil {
-				return append([]string{from}, path...)
-			}
-		}
-	}
-	return nil
-}
-
-func (s *Steward) dependents(name string) []string {
-	var names []string
-	for _, c := range s.Clusters() {
-		if slices.Contains(c.Spec().DependsOn, name) {
-			names = append(names, c.name)
-		}
-	}
-	return names
 }
 
 func (s *Steward) standings(names []string) map[string]roster.Standing {
@@ -138,12 +100,12 @@ func (c *Cluster) Delete(ctx context.Context, force bool, wait time.Duration) er
 	var alive *roster.Refusal
 	began := s.Scheduler.Now()
 	err := c.repeat(ctx, max(wait, silenceWait), func(q *request) error {
-		s.relations.Lock()
-		defer s.relations.Unlock()
-		if names := s.dependents(c.name); len(names) > 0 {
-			return fmt.Errorf("cluster %s cannot be deleted: %w: %s", c.name, ErrDependents, strings.Join(names, ", "))
+		end, err := s.begin(c.name, nil)
+		if err != nil {
+			return err
 		}
-		err := q.ask(func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
+		defer end()
+		err = q.ask(func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
 			alive = r.MayDelete(mark, now)
 			switch allowed := alive == nil || force; {
 			case allowed && c.failure != nil:

@@ -132,7 +132,7 @@ func TestADeposedLeaderNeitherAnswersNorCalls(t *testing.T) {
 	})
 }
 
-func TestNoCallRestsOnAnOldLook(t *testing.T) {
+func TestNoCallRestsOnAnOldRound(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := openFaulty(t)
 		testenv.Must(t, f.ask("10.0.0.2", false))
@@ -253,7 +253,7 @@ func (silent) Probe(ctx context.Context, _ roster.Round) map[netip.Addr]roster.P
 	return nil
 }
 
-func TestADependencysPeersAreKnownBeforeItsFirstLook(t *testing.T) {
+func TestADependencysPeersAreKnownBeforeItsFirstRound(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := openFaulty(t)
 		given, err := spec.Parse([]byte("{name: d, kind: etcd, tls: none, size: 1, depends_on: [c]}"))

@@ -24,6 +24,10 @@ type loop struct {
 	kind   spec.Kind
 	driver driver.Driver
 	names  resolver
+	// failing is set while it counts in the steward's.
+	failing bool
+	// least is the part of the next rest that no request cuts short.
+	least time.Duration
 }
 
 func (c *Cluster) start() {
@@ -33,13 +37,14 @@ func (c *Cluster) start() {
 		c.steward.Scheduler.Go(func() { c.keepSnapshots(ctx) })
 	}
 	c.steward.Scheduler.Go(func() {
-		l := &loop{Cluster: c}
+		l := &loop{Cluster: c, least: leastRest}
 		defer l.useDriver("")
+		defer l.setFailing(false)
 		for ctx.Err() == nil {
 			rest := l.pass(ctx)
 			l.tendKeys(ctx)
-			c.steward.Scheduler.Pause(ctx, leastRest, nil)
-			c.steward.Scheduler.Pause(ctx, rest-leastRest, c.trigger)
+			c.steward.Scheduler.Pause(ctx, l.least, nil)
+			c.steward.Scheduler.Pause(ctx, rest-l.least, c.trigger)
 		}
 	})
 }
@@ -58,7 +63,9 @@ func (l *loop) pass(ctx context.Context) time.Duration {
 	l.useDriver(round.Spec.Kind)
 	resolved := l.names.resolve(ctx, round.Names, l.steward.Scheduler.Now())
 	ofSenders := l.probeSenders(ctx, senders)
+	began := l.steward.Scheduler.Now()
 	probes := l.driver.Probe(ctx, round)
+	took := l.steward.Scheduler.Now().Sub(began)
 
 	var standing roster.Standing
 	err := l.declared(func(r *roster.Roster, now time.Time) {
@@ -83,6 +90,7 @@ func (l *loop) pass(ctx context.Context) time.Duration {
 		return leastRest
 	}
 	l.standing.Store(&standing)
+	l.least = max(leastRest, l.share(round, probes, standing.Quorum, took))
 	l.wakeWaiters()
 	// After a slow commit or a pause of the whole process, the intent is left for the next round to settle.
 	if action == nil || l.steward.confirm() != nil || round.Stale(l.steward.Scheduler.Now()) {

@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/muster-boot/muster/internal/roster"
 )
 
 // Status returns the cluster as it stands. Just after a start it first waits for one round.
-func (c *Cluster) Status(ctx context.Context) (status roster.Status, err error) {
+func (c *Cluster) Status(ctx context.Context, page roster.Page) (status roster.Status, err error) {
 	err = c.hold(ctx, 0, func(r *roster.Roster, _ roster.Mark, now time.Time) *roster.Refusal {
-		if status = r.Status(now); !r.HasProbed() {
+		if status = r.StatusPage(page, now); !r.HasProbed() {
 			return &roster.Refusal{Code: roster.NotYet, NeedsRound: true}
 		}
 		return nil
@@ -39,11 +40,11 @@ func (c *Cluster) Events(ctx context.Context, after int64, wait time.Duration) (
 }
 
 // Ready waits as roster.Ready says, and returns the status that satisfied it.
-func (c *Cluster) Ready(ctx context.Context, quorumOnly bool, instances []string, wait time.Duration) (status roster.Status, err error) {
+func (c *Cluster) Ready(ctx context.Context, quorumOnly bool, instances []string, page roster.Page, wait time.Duration) (status roster.Status, err error) {
 	err = c.hold(ctx, wait, func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
 		no := r.Ready(quorumOnly, instances, mark, now)
 		if no == nil {
-			status = r.Status(now)
+			status = r.StatusPage(page, now)
 		}
 		return no
 	})
@@ -64,8 +65,8 @@ func (c *Cluster) Retire(ctx context.Context, member string, wait time.Duration)
 		memberID, no = r.Retire(member, mark, now)
 		return no
 	})
-	if err != nil {
-		return false, err
+	if err != nil || memberID == "" {
+		return err == nil, err
 	}
 	c.probeSoon()
 	err = c.hold(ctx, wait, func(r *roster.Roster, _ roster.Mark, _ time.Time) *roster.Refusal { return r.Retired(memberID) })
@@ -86,9 +87,12 @@ func (c *Cluster) Reset(ctx context.Context, force bool) error {
 // Lease asks for permission to take a member down.
 func (c *Cluster) Lease(ctx context.Context, wanted roster.LeaseRequest, wait time.Duration) (lease roster.LeaseStatus, err error) {
 	err = c.repeat(ctx, wait, func(q *request) (err error) {
-		c.steward.relations.Lock()
-		defer c.steward.relations.Unlock()
-		if wanted.Neighbour, err = c.leasedNeighbour(); err != nil {
+		family := c.family()
+		for _, one := range family {
+			one.leasing.Lock()
+			defer one.leasing.Unlock()
+		}
+		if wanted.Neighbour, err = c.leasedNeighbour(family); err != nil {
 			return err
 		}
 		return q.ask(func(r *roster.Roster, mark roster.Mark, now time.Time) (no *roster.Refusal) {
@@ -105,20 +109,28 @@ func (c *Cluster) Lease(ctx context.Context, wanted roster.LeaseRequest, wait ti
 	return lease, err
 }
 
-func (c *Cluster) leasedNeighbour() (string, error) {
-	for _, name := range append(c.steward.dependents(c.name), c.Spec().DependsOn...) {
+// family returns the cluster, its dependencies and its dependents in order of name, which is the order for taking their locks.
+func (c *Cluster) family() []*Cluster {
+	return slices.DeleteFunc(c.steward.Clusters(), func(other *Cluster) bool {
+		return other != c && !slices.Contains(c.Spec().DependsOn, other.name) && !slices.Contains(other.Spec().DependsOn, c.name)
+	})
+}
+
+func (c *Cluster) leasedNeighbour(family []*Cluster) (string, error) {
+	for _, other := range family {
+		if other == c {
+			continue
+		}
 		var leased bool
-		if other := c.steward.Cluster(name); other != nil {
-			err := other.declared(func(r *roster.Roster, _ time.Time) {
-				leased = len(r.Leases()) > 0
-				other.fence(r)
-			})
-			if err != nil {
-				return "", err
-			}
+		err := other.declared(func(r *roster.Roster, _ time.Time) {
+			leased = len(r.Leases()) > 0
+			other.fence(r)
+		})
+		if err != nil && !errors.Is(err, ErrNotFound) { // a dependent may have been deleted just now
+			return "", err
 		}
 		if leased {
-			return name, nil
+			return other.name, nil
 		}
 	}
 	return "", nil

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
@@ -26,6 +27,8 @@ const clustersPrefix = "clusters/"
 var (
 	// ErrNotFound means that no such cluster is declared.
 	ErrNotFound = errors.New("no such cluster")
+	// ErrPanic means that the rules have a bug. Nothing that they had changed was kept.
+	ErrPanic = errors.New("the rules panicked")
 	// ErrStore means that the store failed, and nothing was answered that it does not hold.
 	ErrStore = errors.New("muster's store is failing")
 )
@@ -59,11 +62,12 @@ type Steward struct {
 	life context.Context
 	end  context.CancelFunc
 
-	// relations is held for a decision that spans clusters: declaring, deleting and leasing.
-	relations scheduledLock
+	relations relations
 	// adoptions is held, within a cluster's lock, from asking who owns a running cluster until the answer is published.
 	adoptions sync.Mutex
 	senders   senders
+	// failing counts the clusters that share failedProbeRate.
+	failing atomic.Int64
 
 	mu       sync.RWMutex
 	clusters map[string]*Cluster
@@ -78,7 +82,8 @@ func Open(ctx context.Context, options Options) (*Steward, error) {
 	if options.Scheduler == nil {
 		options.Scheduler = new(realTime)
 	}
-	s := &Steward{Options: options, relations: newScheduledLock(options.Scheduler), clusters: map[string]*Cluster{}}
+	s := &Steward{Options: options, clusters: map[string]*Cluster{}}
+	s.relations.locks, s.relations.pending = map[string]scheduledLock{}, map[string]*spec.Spec{}
 	s.World.Owner, s.senders.byName = s.owner, map[string]map[netip.Addr]sender{}
 	byName := map[string][]store.Entry{}
 	for _, entry := range entries {
@@ -86,7 +91,7 @@ func Open(ctx context.Context, options Options) (*Steward, error) {
 		byName[name] = append(byName[name], entry)
 	}
 	for name, entries := range byName {
-		s.clusters[name] = s.newCluster(name)
+		s.clusters[name], s.relations.locks[name] = s.newCluster(name), newScheduledLock(s.Scheduler)
 		if err := s.clusters[name].load(entries); err != nil {
 			return nil, err
 		}
@@ -145,11 +150,8 @@ func (s *Steward) owner(asker string, marks []string) string {
 // Failing returns the store's error while any cluster's last commit has failed.
 func (s *Steward) Failing() error {
 	for _, c := range s.Clusters() {
-		c.mu.Lock()
-		err := c.failure
-		c.mu.Unlock()
-		if err != nil {
-			return err
+		if err := c.failing.Load(); err != nil && *err != nil {
+			return *err
 		}
 	}
 	return nil

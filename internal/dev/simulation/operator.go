@@ -341,7 +341,7 @@ func (w *world) awaitReady() {
 		return
 	}
 	w.command("wait", func(p *process, c *steward.Cluster) error {
-		_, err := c.Ready(p.life, false, nil, 0)
+		_, err := c.Ready(p.life, false, nil, roster.Page{}, 0)
 		if err == nil {
 			err = p.steward.Failing()
 		}

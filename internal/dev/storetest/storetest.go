@@ -43,11 +43,12 @@ type Server struct {
 	tls       *tls.Config // nil unless it is secure
 }
 
-// Start starts a server that anyone may use.
-func Start(t testing.TB, kind string) *Server {
+// Start starts a server that anyone may use, with any further flags.
+func Start(t testing.TB, kind string, flags ...string) *Server {
 	t.Helper()
 	s := newServer(t, kind)
 	s.configure()
+	s.command = append(s.command, flags...)
 	s.Start()
 	s.awaitReady()
 	return s

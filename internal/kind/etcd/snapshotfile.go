@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"runtime/debug"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -48,7 +47,7 @@ func verifySnapshot(file *os.File) error {
 			if tx.Size() > size || tx.Bucket(keyBucket) == nil || tx.Bucket(metaBucket) == nil {
 				return errNotEtcd
 			}
-			return nil
+			return <-tx.Check() // the first fault, of what may be no end of them
 		})
 	})
 }
@@ -60,14 +59,8 @@ func sumOf(file io.ReaderAt, length int64) ([]byte, error) {
 	return hash.Sum(nil), err
 }
 
-// withDatabase survives a file that has a right checksum and wrong pages, on which bbolt panics.
+// withDatabase may not survive a file that has a right checksum and wrong pages, so internal/snapshot calls it in a child process.
 func withDatabase(path string, readOnly bool, use func(*bbolt.DB) error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if recover() != nil {
-			err = errNotEtcd
-		}
-	}()
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: readOnly, NoFreelistSync: true})
 	if err != nil {
 		return err
