@@ -4,6 +4,7 @@ info:
   version: "1"
   description: |
     The operators' API of muster. The routes that booting instances call are described in docs/boot-routes.md.
+    A check-in there may carry `problem`: why the instance's daemon does not run, in at most 400 printable characters.
 
     Every error is `application/problem+json` with a stable `code`. A 503 means "not yet": it carries
     `Retry-After`, and its `detail` says what is awaited.

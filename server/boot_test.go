@@ -118,7 +118,7 @@ func TestFleetLockNeedsItsHeaderAndASeat(t *testing.T) {
 }
 
 func FuzzBootForm(f *testing.F) {
-	for _, seed := range []string{"id=i-1&disk=abc&address=10.0.0.1&hostname=h&zone=a/b&version=v3.7.4-rc.1&started=1&wait=55", "id=%0a", "address=::ffff:1.2.3.4", "wait=1&wait=1", "id=a;b"} {
+	for _, seed := range []string{"id=i-1&disk=abc&address=10.0.0.1&hostname=h&zone=a/b&version=v3.7.4-rc.1&started=1&wait=55", "id=%0a", "address=::ffff:1.2.3.4", "wait=1&wait=1", "id=a;b", "problem=a%0A%ff"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, encoded string) {
@@ -130,8 +130,26 @@ func FuzzBootForm(f *testing.F) {
 		if strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > 'z' || strings.ContainsRune("\"'`$\\#&;<>()*?%=,![]", r) }) {
 			t.Errorf("%q passed", text)
 		}
+		if len(form.Problem) > maxProblemBytes || strings.ContainsFunc(form.Problem, func(r rune) bool { return r < ' ' || r > '~' }) {
+			t.Errorf("the problem %q passed", form.Problem)
+		}
 		if !form.Address.IsValid() || form.wait < 0 || form.wait > maxWaitSeconds*time.Second {
 			t.Errorf("%+v passed", form)
 		}
 	})
+}
+
+func TestNoProblemMakesACheckInFail(t *testing.T) {
+	for sent, want := range map[string]string{
+		"":                                  "",
+		"problem=etcd+failed%3A+%3Cb%3E&":   "etcd failed: <b>",
+		"problem=a%0Ab%1B%FF%C3%BC&":        "a?b???",
+		"problem=100%;full&problem=second&": "100%;full",
+		"problem=" + strings.Repeat("x", 9000) + "&": strings.Repeat("x", 400),
+	} {
+		form, err := parseBootForm("id=i-1&"+sent+"zone=a", netip.MustParseAddr("10.0.0.1"))
+		if err != nil || form.Problem != want || form.ID != "i-1" || form.Zone != "a" {
+			t.Errorf("%.40q gave %+v, %v", sent, form, err)
+		}
+	}
 }

@@ -18,6 +18,7 @@ import (
 
 const (
 	maxFormBytes    = 16 << 10
+	maxProblemBytes = 400
 	defaultBootWait = 3 * time.Second
 )
 
@@ -28,6 +29,7 @@ var (
 	zonePattern     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:/-]{0,127}$`)
 	identityPattern = regexp.MustCompile(`^[A-Za-z0-9+/=\r\n]+$`)
 	versionPattern  = regexp.MustCompile(`^v?\d{1,4}\.\d{1,4}(\.\d{1,6})?([-+][\w.+-]{0,64})?$`)
+	unprintable     = regexp.MustCompile(`[^ -~]`)
 )
 
 // bootForm is a boot request's parameters, checked.
@@ -66,8 +68,21 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 	return body, err
 }
 
+// cutProblem takes the parameter `problem` out of a form, and makes it one short line of printable ASCII.
+// It refuses nothing: an instance that fails needs its check-in most.
+func cutProblem(encoded string) (rest, problem string) {
+	before, after, _ := strings.Cut("&"+encoded, "&problem=")
+	problem, after, _ = strings.Cut(after, "&")
+	if decoded, err := url.QueryUnescape(problem); err == nil {
+		problem = decoded
+	}
+	problem = unprintable.ReplaceAllString(problem, "?")
+	return before + "&" + after, strings.Clone(problem[:min(len(problem), maxProblemBytes)])
+}
+
 // parseBootForm ignores parameters that it does not know, so that a newer loader can talk to an older server.
 func parseBootForm(encoded string, from netip.Addr) (bootForm, error) {
+	encoded, problem := cutProblem(encoded)
 	values, err := url.ParseQuery(encoded)
 	if err != nil {
 		return bootForm{}, badValue("", "the parameters are not URL-encoded name=value pairs joined by &")
@@ -83,7 +98,7 @@ func parseBootForm(encoded string, from netip.Addr) (bootForm, error) {
 		}
 		return strings.Clone(values.Get(name)) // or a waiter would keep the whole request in memory
 	}
-	form := bootForm{Request: roster.Request{Source: from, Address: from}, wait: defaultBootWait}
+	form := bootForm{Request: roster.Request{Source: from, Address: from, Problem: problem}, wait: defaultBootWait}
 	form.ID = field("id", "1 to 128 letters, digits and . _ : @ -", idPattern.MatchString)
 	form.PreviousID = field("previous_id", "1 to 128 letters, digits and . _ : @ -", idPattern.MatchString)
 	form.Disk = roster.Digest(field("disk", "1 to 128 letters, digits, _ and -", secretPattern.MatchString))
