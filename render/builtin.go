@@ -24,7 +24,7 @@ var guestFiles embed.FS
 var (
 	// /opt/muster/lib is one of these, and then the kind's script.
 	plainLib  = guestFile("lib.sh")
-	daemonLib = plainLib + guestFile("daemon.sh") + guestFile("mount.sh")
+	daemonLib = plainLib + guestFile("daemon.sh") + guestFile("mount.sh") + guestFile("problem.sh")
 
 	checkinScript  = file{"/opt/muster/checkin", 0o755, guestFile("checkin.sh")}
 	fetchScript    = file{"/opt/muster/fetch.py", 0o644, guestFile("fetch.py")}

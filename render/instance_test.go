@@ -51,15 +51,20 @@ var systemPath = regexp.MustCompile(`/(etc|var|run|opt|usr/local|dev/console|pro
 
 // standIns replace the programs that would read or change this machine. The guests in e2e run the real ones.
 var standIns = map[string]string{
-	"systemctl": `echo "systemctl $*" >>"$ROOT/calls"`,
-	"hostname":  `echo "hostname $*" >>"$ROOT/calls"`,
-	"useradd":   `echo "useradd $*" >>"$ROOT/calls"`,
-	"id":        `exit 1`,
-	"chown":     `:`,
-	"sleep":     `:`,
-	"sync":      `:`,
-	"etcd":      `echo 'etcd Version: 3.5.1+dfsg'; echo 'Git SHA: none'`,
-	"getent":    `echo "$2 STREAM"`,
+	// The folder systemd has a file for each property that a test has set.
+	"systemctl": `case "$1 $2" in
+"show --value") cat "$ROOT/systemd/$4" 2>/dev/null || true ;;
+*) echo "systemctl $*" >>"$ROOT/calls" ;;
+esac`,
+	"journalctl": `cat "$ROOT/journal" 2>/dev/null`,
+	"hostname":   `echo "hostname $*" >>"$ROOT/calls"`,
+	"useradd":    `echo "useradd $*" >>"$ROOT/calls"`,
+	"id":         `exit 1`,
+	"chown":      `:`,
+	"sleep":      `:`,
+	"sync":       `:`,
+	"etcd":       `echo 'etcd Version: 3.5.1+dfsg'; echo 'Git SHA: none'`,
+	"getent":     `echo "$2 STREAM"`,
 	// A line of the file addresses is an address and its network. The first is the source of every route.
 	"ip": `for last; do :; done
 case $2 in

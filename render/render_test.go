@@ -106,7 +106,7 @@ func TestCloudConfigHoldsOnlyWhatTheSpecNeeds(t *testing.T) {
 	} {
 		text := cloudConfig(t, origin, parse(t, c.fields))
 		equal(t, "framed", strings.HasPrefix(string(text), "#cloud-config\n") && strings.HasSuffix(string(text), "\n#end\n"), true)
-		equal(t, "under 24 KiB", len(text) < 24<<10, true)
+		equal(t, fmt.Sprintf("%d bytes are under 26 KiB", len(text)), len(text) < 26<<10, true)
 		got := decode(t, text)
 		var names []string
 		for _, f := range got.Files {

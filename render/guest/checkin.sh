@@ -1,5 +1,5 @@
 #!/bin/sh
-# Tells the service where this instance is and which formation it belongs to, and does as the reply says.
+# Tells the service where this instance is, which formation it belongs to and what is wrong with it, and does as the reply says.
 set -eu
 # shellcheck source=lib.sh
 . /opt/muster/lib
@@ -28,10 +28,12 @@ if [ ! -e "$state/ended" ]; then
 	had_data=
 	# shellcheck disable=SC2034 # rejoin reads it
 	if has_own_data; then had_data=1; fi
-	mark_started
+	mark_started || true # a full disk is something to report
 	# Left out, the address would default to the connection's source, which could look like a move.
 	current_address || { echo "muster: no check-in: this instance has no address"; exit 0; }
-	ask checkin 0 "formation=$(recall formation)" "expires=$(expiry)" "seat=$(recall seat)" "index=$(recall index)" "identity=$(recall identity)"
+	wrong=$(problem) || wrong=
+	ask checkin 0 "formation=$(recall formation)" "expires=$(expiry)" "seat=$(recall seat)" "index=$(recall index)" "identity=$(recall identity)" \
+		${wrong:+"problem=$wrong"}
 	heed_end
 	case $status:$reply in
 	200:ok*"-----END PRIVATE KEY-----") renew ;;

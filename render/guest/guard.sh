@@ -53,6 +53,8 @@ while [ -z "$admitted" ]; do
 		say "waiting to start: $missing"
 		sleep 1
 		waited=$((waited + 1))
+		# A volume that is a few seconds late is no fault.
+		[ "$waited" -lt 10 ] || complain "waiting to start: $missing"
 		if [ "$waited" = 10 ] && holds_up_boot; then
 			say "letting the boot go on, in case a later step mounts the volume"
 			exit 1
@@ -71,7 +73,7 @@ while [ -z "$admitted" ]; do
 		break
 	elif [ "$MUSTER_SERVICE" = builtin ] && ! command -v "$MUSTER_DAEMON" >/dev/null; then
 		# Once admitted, it would hold up every other newcomer.
-		say "waiting to start: $MUSTER_DAEMON is not installed; put it in the image, or set install in the spec"
+		complain "waiting to start: $MUSTER_DAEMON is not installed; put it in the image, or set install in the spec"
 		sleep 3
 	else
 		# What outlives a lost raft log belongs to the old member.
@@ -79,6 +81,7 @@ while [ -z "$admitted" ]; do
 		ask_start
 	fi
 done
+rm -f "$obstacle"
 
 if [ "$MUSTER_SERVICE" = builtin ]; then
 	mkdir -p "$MUSTER_DATA_DIR"

@@ -22,13 +22,13 @@ speed-time = 60"); then
 		[ "$sum" != "$MUSTER_INSTALL_SHA256" ] || break
 		reason="the archive's SHA-256 is $sum, which is not install.sha256"
 	fi
-	say "waiting to install $MUSTER_DAEMON: $reason"
+	complain "waiting to install $MUSTER_DAEMON: $reason"
 	sleep "$pause"
 	[ "$pause" -ge 32 ] || pause=$((pause * 2))
 done
 
 unfit() {
-	say "cannot install $MUSTER_DAEMON: $1"
+	complain "cannot install $MUSTER_DAEMON: $1"
 	# The unit starts again at once, and would fetch the same archive.
 	sleep 300
 	exit 1

@@ -4,6 +4,8 @@
 # shellcheck source=/dev/null
 . /etc/muster/boot.env
 state=/var/lib/muster
+# This file says what keeps the daemon from starting. It is empty while the guard only waits its turn.
+obstacle=/run/muster/obstacle
 said=
 mkdir -p "$state" /run/muster
 
@@ -14,6 +16,15 @@ say() {
 	printf 'muster: %s\n' "$1"
 	{ printf 'muster: %s\n' "$1" >>/dev/console; } 2>/dev/null || true
 }
+
+# complain TEXT says something that needs an operator, and leaves it for the check-in to report.
+complain() {
+	say "$1"
+	printf '%s\n' "$1" >"$obstacle"
+}
+
+# problem.sh replaces this for a kind with a daemon.
+problem() { :; }
 
 # save FILE TEXT leaves the file whole or as it was, also after a power cut.
 save() {
@@ -65,11 +76,12 @@ set_hostname() {
 	hostname "$1" || hostnamectl set-hostname "$1" || true
 }
 
+daemon_unit() { recall unit | grep . || echo "$MUSTER_DAEMON.service"; }
+
 # daemon VERB... acts on the daemon's unit, where muster manages one.
 daemon() {
 	[ "$MUSTER_SERVICE" != none ] || return 0
-	unit=$(recall unit)
-	systemctl "$@" "${unit:-$MUSTER_DAEMON.service}"
+	systemctl "$@" "$(daemon_unit)"
 }
 
 # fetch FILE OPTIONS prints the HTTP status, or fails with the reason. Options go by stdin to keep secrets out of ps.
@@ -131,8 +143,8 @@ ask_start() {
 	fi
 	heed_end
 	[ ! -e "$state/ended" ] || return 0
-	case $status in
-	200)
+	case $status:$reply in
+	200:*)
 		if is_whole; then
 			save "$state/address" "$address"
 			take_answer
@@ -142,8 +154,11 @@ ask_start() {
 		fi
 		reason="the answer is cut short or unfit"
 		;;
-	403) rm -f "$state/address" ;;
+	403:*) rm -f "$state/address" ;;
 	esac
-	say "waiting to start: $reason"
+	case $status in
+	000 | 5??) say "waiting to start: $reason" && : >"$obstacle" ;;
+	*) complain "waiting to start: $reason" ;;
+	esac
 	if [ "$status" = 503 ]; then sleep 1; else sleep 3; fi
 }

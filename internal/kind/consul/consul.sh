@@ -8,6 +8,15 @@ has_data() {
 	return 1
 }
 
+# own_problem looks in the log, since Consul repeats this refusal for a minute before it exits.
+own_problem() {
+	journalctl "_SYSTEMD_INVOCATION_ID=$(property InvocationID)" --lines 5 --output cat | grep -q 'refusing to rejoin' || return 0
+	echo "Consul refuses to start, as this server was off for longer than server_rejoin_age_max. If the cluster has quorum," \
+		"replace the instance; if not, delete $MUSTER_DATA_DIR/server_metadata.json and keep the rest"
+}
+
+own_secrets() { grep -Eo '"(encrypt|master)": ?"[^"]*' /etc/muster/consul.json 2>/dev/null | sed 's/.*"//'; }
+
 daemon_version() {
 	consul version 2>/dev/null | sed -n '1s/^Consul v\{0,1\}\([0-9][0-9]*\.[0-9][0-9]*\.[0-9][0-9]*\).*/\1/p'
 }

@@ -4,7 +4,7 @@
 # cannot_restore fails the guard, so the daemon does not start. The unit runs the guard again.
 cannot_restore() {
 	rm -rf "$work"
-	say "waiting to restore: $1"
+	complain "waiting to restore: $1"
 	sleep 10
 	exit 1
 }
