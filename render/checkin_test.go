@@ -47,6 +47,7 @@ func TestCheckinSendsTheCurrentAddress(t *testing.T) {
 func member(in *instance, fields string) *instance {
 	in.configure(fields)
 	in.write("/var/lib/muster/disk", "d1\n")
+	in.write("/var/lib/muster/answered", "1\n")
 	in.write(raftLog, "data")
 	return in
 }

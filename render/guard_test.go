@@ -66,6 +66,7 @@ func TestGuardNeverReusesAnAnswer(t *testing.T) {
 func TestGuardRefusesNewOnceStarted(t *testing.T) {
 	in := withCurl(t)
 	s := in.configure(etcdSpec)
+	in.write("/var/lib/muster/answered", "1\n")
 	in.write(raftLog, "")
 	in.write("/var/lib/etcd/member/snap/db", "old")
 	in.run("guard", "mark")
@@ -81,6 +82,7 @@ func TestGuardRefusesNewOnceStarted(t *testing.T) {
 func TestGuardLooksAtTheFolderOnEachTry(t *testing.T) {
 	in := withCurl(t)
 	in.configure(etcdSpec)
+	in.write("/var/lib/muster/answered", "1\n")
 	in.write("/volume/member/wal/0.wal", "")
 	in.service.on("/start", func(w http.ResponseWriter, _ *http.Request) {
 		_ = os.Rename(in.root+"/volume", in.root+"/var/lib/etcd")

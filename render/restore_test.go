@@ -114,6 +114,7 @@ func TestGuardRestoresARealSnapshot(t *testing.T) {
 			in := withCurl(t)
 			in.link(testenv.Etcdutl(t, version), tool)
 			s = in.configure(fields())
+			in.write("/var/lib/muster/answered", "1\n")
 			in.write("/var/lib/etcd/member/snap/db", "what a failed start leaves")
 			in.service.on("/start", reply(200, soleFounder(s, roster.Existing, prepared)))
 			in.service.on("/snapshot", reply(200, prepared))

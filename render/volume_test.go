@@ -39,6 +39,7 @@ func TestGuardWaitsForTheMountThatHeldTheData(t *testing.T) {
 			s := in.configure(c.fields)
 			in.service.on("/start", admit(s, roster.Existing))
 			in.mount("/var", c.point)
+			in.write("/var/lib/muster/answered", "1\n")
 			in.write(c.log, "")
 			in.run(c.notedBy)
 

@@ -64,6 +64,10 @@ while [ -z "$admitted" ]; do
 		set_aside
 		rm "$state/cloned"
 		sync "$state"
+	elif has_foreign_data; then
+		# The daemon would bring up the cluster that the data came from. It may be somebody's only copy, so it stays.
+		complain "waiting to start: $MUSTER_DATA_DIR holds data that this instance did not write; move its contents away, and make the image without them"
+		sleep 3
 	elif has_data; then
 		mark_started
 		break

@@ -44,10 +44,10 @@ ensure_disk() {
 	sync "$state"
 }
 
-# has_own_data is false for a raft log that lies under a mount point, or that the guard has yet to set aside on a clone.
+# has_own_data is false for a raft log that lies under a mount point, that is foreign, or that the guard has yet to set aside on a clone.
 has_own_data() {
 	[ ! -e "$state/cloned" ] || [ "$MUSTER_SERVICE" = none ] || return 1
-	has_data && volume_is_mounted
+	has_data && volume_is_mounted && ! has_foreign_data
 }
 
 mark_started() {
@@ -147,6 +147,7 @@ ask_start() {
 	200:*)
 		if is_whole; then
 			save "$state/address" "$address"
+			save "$state/answered" 1
 			take_answer
 			# shellcheck disable=SC2034 # the callers read it
 			admitted=1

@@ -8,6 +8,9 @@ has_data() {
 	return 1
 }
 
+# Consul prefers a keyring in its data folder, such as a client agent leaves, to the key in its settings.
+has_leftovers() { [ -e "$MUSTER_DATA_DIR/serf/local.keyring" ]; }
+
 # own_problem looks in the log, since Consul repeats this refusal for a minute before it exits.
 own_problem() {
 	journalctl "_SYSTEMD_INVOCATION_ID=$(property InvocationID)" --lines 5 --output cat | grep -q 'refusing to rejoin' || return 0

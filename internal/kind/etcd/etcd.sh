@@ -9,6 +9,8 @@ has_data() {
 	return 1
 }
 
+has_leftovers() { [ -e "$MUSTER_DATA_DIR/member/snap/db" ]; }
+
 daemon_version() {
 	etcd --version 2>/dev/null | sed -n 's/^etcd Version: //p' | grep -Ex 'v?[0-9]+\.[0-9]+(\.[0-9]+)?([-+][A-Za-z0-9_.+-]*)?' || true
 }
