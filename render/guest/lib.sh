@@ -155,7 +155,8 @@ ask_start() {
 		fi
 		reason="the answer is cut short or unfit"
 		;;
-	403:*) rm -f "$state/address" ;;
+	# After any other refusal, such as a proxy's, a member with two addresses must not take the other one.
+	403:address:*) rm -f "$state/address" ;;
 	esac
 	case $status in
 	000 | 5??) say "waiting to start: $reason" && : >"$obstacle" ;;
