@@ -79,7 +79,7 @@ func (r *Roster) mayJoin(version string) *Refusal {
 func (r *Roster) mayRunBeside(version string) *Refusal {
 	lowest, highest, upgrades := r.observed.lowest, r.observed.highest, r.spec.Traits().Upgrades
 	switch {
-	case !isSameOrNextMinor(lowest, version):
+	case !r.isSameOrNextMinor(lowest, version):
 		return r.wrongMinor(version)
 	case patchFloor(upgrades, lowest, highest, version) != "":
 		return notYet("version: %s", patchFloor(upgrades, lowest, highest, version))

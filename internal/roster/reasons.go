@@ -135,8 +135,9 @@ func (r *Roster) noLearners() string {
 
 func (r *Roster) wrongMinor(joiner string) *Refusal {
 	have := releaseOf(r.observed.lowest)
+	next := have.nextMinor(r.spec.Traits().Upgrades)
 	return notYet("version: this instance has %s %s, and the cluster runs %s; only %d.%d or %d.%d may join",
-		r.spec.Kind, joiner, r.observed.lowest, have.major, have.minor, have.major, have.minor+1)
+		r.spec.Kind, joiner, r.observed.lowest, have.major, have.minor, next.major, next.minor)
 }
 
 func (r *Roster) unreached(address netip.Addr) *Refusal {

@@ -37,13 +37,23 @@ func (v release) sameMinor(other release) bool {
 	return v.major == other.major && v.minor == other.minor
 }
 
+// nextMinor is the minor version after v. Only the kind's upgrades can tell where a new major version begins.
+func (v release) nextMinor(upgrades []spec.Upgrade) release {
+	for _, step := range upgrades {
+		if v.sameMinor(releaseOf(step.From)) {
+			return releaseOf(step.To)
+		}
+	}
+	return release{major: v.major, minor: v.minor + 1}
+}
+
 // isSameOrNextMinor passes where either version is not known.
-func isSameOrNextMinor(cluster, joiner string) bool {
+func (r *Roster) isSameOrNextMinor(cluster, joiner string) bool {
 	if cluster == "" || joiner == "" {
 		return true
 	}
 	have, joins := releaseOf(cluster), releaseOf(joiner)
-	return joins.major == have.major && (joins.minor == have.minor || joins.minor == have.minor+1)
+	return joins.sameMinor(have) || joins.sameMinor(have.nextMinor(r.spec.Traits().Upgrades))
 }
 
 // patchFloor says which patch release must come first, before the joiner may run beside members from lowest to highest.
@@ -86,7 +96,7 @@ func (s *lasting) noteVersions(versions []string) {
 // founderMismatch says why two founders cannot run together, or returns "".
 func (r *Roster) founderMismatch(other *seat, version string) string {
 	theirs := other.Member.Version
-	if !isSameOrNextMinor(theirs, version) && !isSameOrNextMinor(version, theirs) {
+	if !r.isSameOrNextMinor(theirs, version) && !r.isSameOrNextMinor(version, theirs) {
 		return fmt.Sprintf("founder %s runs %s, and %s is more than one minor version from it", other.Name, theirs, version)
 	}
 	return patchFloor(r.spec.Traits().Upgrades, theirs, theirs, version)

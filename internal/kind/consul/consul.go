@@ -24,6 +24,7 @@ var Kind = &driver.Kind{
 		Ports:         spec.Ports{Client: 8500, Peer: 8300, Gossip: 8301},
 		TLSClientPort: 8501,
 		RemoveCommand: "consul operator raft remove-peer -id",
+		Upgrades:      []spec.Upgrade{{From: "1.22.0", To: "2.0.0"}}, // there is no 1.23
 		Complete:      completeSpec,
 		CheckSetting:  checkSetting,
 		SettingTag:    settingTag,
