@@ -2,9 +2,16 @@ package render
 
 import (
 	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/netip"
+	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/muster-boot/muster/internal/dev/machine"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/template"
 )
@@ -72,4 +79,48 @@ func TestConsulConfigHasNoBootstrapExpectAndItsPreviewNoSecret(t *testing.T) {
 	holds(t, string(preview), "echo 3 10.0.0.6:8301 (SECRET) (SECRET)")
 	lacks(t, string(preview), gossipKey)
 	lacks(t, string(preview), token)
+}
+
+// Consul 1.7 must take the settings, and the Consul of `make versions` must not listen.
+func TestRealConsulOpensNoGRPCPortUnasked(t *testing.T) {
+	consul := testenv.Consul(t)
+	in := withCurl(t)
+	in.link(consul, "consul")
+	client, peer := testenv.FreePorts(t)
+	gossip, _ := testenv.FreePorts(t)
+	ports := fmt.Sprintf("ports: {client: %d, peer: %d, gossip: %d}\n", client, peer, gossip)
+	s, f := in.configure(consulSpec+ports+"settings: {disable_update_check: true, ports: {dns: -1}}"), server(0)
+	f.Address, f.RetryJoin, f.NodeID, f.GossipKey = netip.MustParseAddr("127.0.0.1"), nil, "11111111-2222-3333-4444-555555555555", strings.Repeat("A", 43)+"="
+	in.service.on("/start", reply(200, Start(s, f)))
+	in.run("guard")
+
+	agent := exec.CommandContext(t.Context(), consul, "agent", "-config-dir="+in.root+"/etc/muster/consul.d", "-config-file="+in.root+"/etc/muster/consul.json")
+	machine.DieWithParent(agent)
+	in.must(agent.Start())
+	t.Cleanup(func() { _ = agent.Wait() })
+	var self struct {
+		DebugConfig struct{ GRPCTLSAddrs []string }
+	}
+	testenv.Eventually(t, time.Minute, func() error {
+		response, err := http.Get(fmt.Sprintf("http://127.0.0.1:%d/v1/agent/self", s.Ports.Client))
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		return json.NewDecoder(response.Body).Decode(&self)
+	})
+	equal(t, "where it listens for gRPC", fmt.Sprint(self.DebugConfig.GRPCTLSAddrs), "[]")
+}
+
+func TestGRPCSettingFollowsTheInstalledConsul(t *testing.T) {
+	in := withCurl(t)
+	in.service.on("/start", reply(200, Start(in.configure(consulSpec), server(0))))
+	for _, c := range []struct {
+		version string
+		closed  bool
+	}{{"1.14.0", true}, {"1.13.9", false}, {"2.0.1", true}, {"1.7.3", false}} {
+		in.script("/bin/consul", "echo Consul v"+c.version)
+		in.run("guard")
+		equal(t, "grpc_tls is set for "+c.version, strings.Contains(in.read("/etc/muster/consul.d/00-muster.json"), `"grpc_tls": -1`), c.closed)
+	}
 }

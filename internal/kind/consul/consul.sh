@@ -48,9 +48,23 @@ take_answer() {
 	fi
 }
 
-# Consul reads its settings itself, and they hold the gossip key.
+# close_grpc keeps Consul 1.14 and later from opening 8503, which asks for no client certificate. Older ones refuse the entry,
+# and the program may be changed in place, so each start decides anew. Consul reads this file first, so any other overrides it.
+close_grpc() {
+	case $(daemon_version) in
+	'' | 0.* | 1.?.* | 1.1[0-3].*) rm -f "$1" ;;
+	*)
+		# Only once, so that a full disk does not stop a later start.
+		[ -e "$1" ] || save "$1" '{"ports": {"grpc_tls": -1}}'
+		chmod 644 "$1"
+		;;
+	esac
+}
+
 before_start() {
 	mkdir -p /etc/muster/consul.d
+	close_grpc /etc/muster/consul.d/00-muster.json
+	# Consul reads its settings itself, and they hold the gossip key.
 	if id consul >/dev/null 2>&1; then chown --from=root consul /etc/muster/consul.json; fi
 }
 
