@@ -7,6 +7,8 @@ ETCD := $(BIN)/etcd-3.7
 ETCDUTL := $(BIN)/etcdutl-3.7
 OLD_ETCD := $(BIN)/etcd-3.6
 UNPATCHED_ETCD := $(BIN)/etcd-3.5
+CURRENT_ETCD_3_5 := $(BIN)/etcd-3.5.36
+CONSUL_1_14 := $(BIN)/consul-1.14
 LINT := $(BIN)/golangci-lint
 GENERATE := $(BIN)/oapi-codegen
 
@@ -20,7 +22,7 @@ E2E := ./e2e/terraform ./e2e/guest ./e2e/etcd ./e2e/recovery ./e2e/...
 # These compute in one goroutine, where the race detector has nothing to find and takes several times as long.
 SEQUENTIAL := TestLargeHonestTemplatesRender|TestUnboundedTemplatesAreRefused
 
-.PHONY: help build dist demo check test chaos bench soak mutants lint generate validate-examples
+.PHONY: help build dist demo check test chaos versions bench soak mutants lint generate validate-examples
 .PHONY: tools system-packages guest-root conda debian-programs released
 
 build: ## Build bin/muster, one static binary
@@ -53,6 +55,12 @@ test: system-packages ## Install the tools, lint, and run every test
 # `make test` runs the same with a few replacements. CHAOS_FLAGS=-seed=N repeats a run's choice of faults.
 chaos: $(ETCD) system-packages ## Replace 100 members of a real etcd under faults
 	CI=true go test -count=1 -timeout 60m -v -run TestChaos ./e2e/chaos -replacements=100 $(CHAOS_FLAGS)
+
+# Not part of `make test`: the first two take minutes to build.
+versions: $(CURRENT_ETCD_3_5) $(CONSUL_1_14) $(ETCD) $(UNPATCHED_ETCD) guest-root ## Run the end-to-end tests on a current etcd 3.5 and on Consul 1.14
+	CI=true MUSTER_TEST_ETCD=3.5.36 go test -count=1 -timeout 30m ./e2e/etcd
+	CI=true MUSTER_TEST_CONSUL=1.14 go test -count=1 -timeout 30m ./e2e/consul
+	CI=true MUSTER_TEST_CONSUL=1.14 go test -count=1 -timeout 30m -p 1 -run 'RealConsul|ConsulIsFounded' ./render ./e2e/guest
 
 bench: build $(ETCD) ## Measure the rows of docs/performance.md
 	CGO_ENABLED=0 go build -o bin/ ./internal/dev/bench/...
@@ -112,6 +120,12 @@ $(OLD_ETCD): tools/etcd-3.6/go.mod
 # Keep this one at 3.5.16: the tests need a release from which 3.6 cannot be reached safely.
 $(UNPATCHED_ETCD): tools/etcd-3.5/go.mod
 	go build -C tools/etcd-3.5 -o $@ go.etcd.io/etcd/server/v3
+
+$(CURRENT_ETCD_3_5): tools/etcd-3.5-latest/go.mod
+	go build -C tools/etcd-3.5-latest -o $@ go.etcd.io/etcd/server/v3
+
+$(CONSUL_1_14): tools/consul-1.14/go.mod
+	go build -C tools/consul-1.14 -o $@ github.com/hashicorp/consul
 
 $(LINT): tools/lint/go.mod
 	go build -C tools/lint -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint

@@ -2,7 +2,10 @@
 package etcd_test
 
 import (
+	"cmp"
+	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
@@ -13,10 +16,13 @@ func TestMain(m *testing.M) { rig.MainAtOnce(m, 4) }
 
 type machines = []*machine.Machine
 
-// onEachVersion runs a case on the oldest etcd and the newest, each with a service of its own.
+// versions are the oldest etcd and the newest, or those that `make versions` names.
+var versions = strings.Fields(cmp.Or(os.Getenv("MUSTER_TEST_ETCD"), "3.4 3.7"))
+
+// onEachVersion runs a case on each of the versions, each with a service of its own.
 func onEachVersion(t *testing.T, fields string, test func(*testing.T, *rig.Cluster)) {
 	t.Parallel()
-	for _, version := range []string{"3.4", "3.7"} {
+	for _, version := range versions {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			test(t, rig.StartService(t).NewCluster("prod", version, fields))

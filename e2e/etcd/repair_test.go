@@ -187,3 +187,14 @@ func TestWithoutQuorumNothingChanges(t *testing.T) {
 		testenv.Equal(t, "the changes", fmt.Sprint(c.Changes()), "[]")
 	})
 }
+
+// `make versions` runs every case on a current 3.5.
+func TestEtcd35IsFoundedAndRepaired(t *testing.T) {
+	t.Parallel()
+	c := rig.StartPlainService(t).NewCluster("prod", "3.5", "size: 3\nreplace_after: 1h")
+	members := c.Found(11, 12, 13)
+	members[0].PowerOff()
+	members[0] = c.Boot(11)[0]
+	c.Verify(members...)
+	heardOnly(t, "existing", members[0])
+}

@@ -82,7 +82,7 @@ func TestConsulIsFoundedGrownAndReplaced(t *testing.T) {
 	members[0].await("{ "+founding+"; } 2>/dev/null", "0")
 
 	s.step("a renewed certificate makes Consul reload")
-	members[1].await("journalctl -u consul | grep -qi 'reloading configuration' && systemctl show --value --property NRestarts consul", "0")
+	members[1].await("journalctl -u consul | grep -q signal=hangup && ! journalctl -u consul | grep -q 'Reload config failed' && systemctl show --value --property NRestarts consul", "0")
 
 	s.step("a member that leaves by hand comes back as a newcomer")
 	members[1].run(consulCLI + "leave")

@@ -59,9 +59,12 @@ func Conda(t testing.TB, name string) string {
 	return Cached(t, filepath.Join("conda", name), "install micromamba, then run `make conda`")
 }
 
-// Consul returns the path of conda-forge's Consul.
+// Consul returns the path of conda-forge's Consul, or of the version that `make versions` names.
 func Consul(t testing.TB) string {
 	t.Helper()
+	if version := os.Getenv("MUSTER_TEST_CONSUL"); version != "" {
+		return Cached(t, "bin/consul-"+version, "run `make versions`")
+	}
 	return Cached(t, "conda-consul/bin/consul", "install micromamba, then run `make conda`")
 }
 
