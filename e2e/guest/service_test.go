@@ -45,6 +45,7 @@ type status struct {
 		InstanceID string `json:"instance_id"`
 		Reason     string
 	}
+	Findings []struct{ Check, Detail string }
 }
 
 type member struct {
