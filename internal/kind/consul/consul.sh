@@ -8,6 +8,18 @@ has_data() {
 	return 1
 }
 
+# Consul prefers a keyring in its data folder, such as a client agent leaves, to the key in its settings.
+has_leftovers() { [ -e "$MUSTER_DATA_DIR/serf/local.keyring" ]; }
+
+# own_problem looks in the log, since Consul repeats this refusal for a minute before it exits.
+own_problem() {
+	journalctl "_SYSTEMD_INVOCATION_ID=$(property InvocationID)" --lines 5 --output cat | grep -q 'refusing to rejoin' || return 0
+	echo "Consul refuses to start, as this server was off for longer than server_rejoin_age_max. If the cluster has quorum," \
+		"replace the instance; if not, delete $MUSTER_DATA_DIR/server_metadata.json and keep the rest"
+}
+
+own_secrets() { grep -Eo '"(encrypt|master)": ?"[^"]*' /etc/muster/consul.json 2>/dev/null | sed 's/.*"//'; }
+
 daemon_version() {
 	consul version 2>/dev/null | sed -n '1s/^Consul v\{0,1\}\([0-9][0-9]*\.[0-9][0-9]*\.[0-9][0-9]*\).*/\1/p'
 }
@@ -36,9 +48,23 @@ take_answer() {
 	fi
 }
 
-# Consul reads its settings itself, and they hold the gossip key.
+# close_grpc keeps Consul 1.14 and later from opening 8503, which asks for no client certificate. Older ones refuse the entry,
+# and the program may be changed in place, so each start decides anew. Consul reads this file first, so any other overrides it.
+close_grpc() {
+	case $(daemon_version) in
+	'' | 0.* | 1.?.* | 1.1[0-3].*) rm -f "$1" ;;
+	*)
+		# Only once, so that a full disk does not stop a later start.
+		[ -e "$1" ] || save "$1" '{"ports": {"grpc_tls": -1}}'
+		chmod 644 "$1"
+		;;
+	esac
+}
+
 before_start() {
 	mkdir -p /etc/muster/consul.d
+	close_grpc /etc/muster/consul.d/00-muster.json
+	# Consul reads its settings itself, and they hold the gossip key.
 	if id consul >/dev/null 2>&1; then chown --from=root consul /etc/muster/consul.json; fi
 }
 
