@@ -22,7 +22,7 @@ E2E := ./e2e/terraform ./e2e/guest ./e2e/etcd ./e2e/recovery ./e2e/...
 # These compute in one goroutine, where the race detector has nothing to find and takes several times as long.
 SEQUENTIAL := TestLargeHonestTemplatesRender|TestUnboundedTemplatesAreRefused
 
-.PHONY: help build dist demo check test chaos versions bench soak mutants lint generate validate-examples
+.PHONY: help build dist demo check test chaos versions bench fuzz soak mutants lint generate validate-examples
 .PHONY: tools system-packages guest-root conda debian-programs released
 
 build: ## Build bin/muster, one static binary
@@ -65,6 +65,15 @@ versions: $(CURRENT_ETCD_3_5) $(CONSUL_1_14) $(ETCD) $(UNPATCHED_ETCD) guest-roo
 bench: build $(ETCD) ## Measure the rows of docs/performance.md
 	CGO_ENABLED=0 go build -o bin/ ./internal/dev/bench/...
 	@bin/bench -etcd $(ETCD) $(BENCH_FLAGS)
+
+# `go test` runs only the seeds. An input that fails is saved under testdata/fuzz, and is a seed from then on.
+FUZZ ?= .
+FUZZ_TIME ?= 10s
+fuzz: ## Fuzz each parser for FUZZ_TIME, or those whose target matches FUZZ
+	@grep -rHoE --include='*_test.go' '^func Fuzz[A-Za-z]+' . | sed 's/:func / /' | grep -E '$(FUZZ)' | sort | while read -r file target; do \
+		echo "$$target in $${file%/*}"; \
+		go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 2s "$${file%/*}" || exit 1; \
+	done
 
 soak: ## Run a million simulated schedules of faults
 	go test -count=1 -timeout 0 -v -run Schedules ./internal/dev/simulation -schedules 1000000

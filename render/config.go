@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/muster-boot/muster/internal/budget"
+	"github.com/muster-boot/muster/internal/cache"
 	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
@@ -34,7 +35,11 @@ func instanceConfig(o Origin, s *spec.Spec, f roster.Facts, format template.Form
 			return nil, err
 		}
 		defer set.Turn()()
-		if user, err = set.Render(budget.Boot.Start(), format, f); err != nil {
+		key, _ := set.Key(format, &f)
+		var found bool
+		if user, found = vetted.Get(key); found {
+			vetted.Remove(key)
+		} else if user, err = set.Render(budget.Boot.Start(), format, f); err != nil {
 			return nil, err
 		}
 	}
@@ -68,6 +73,9 @@ func assemble(o Origin, s *spec.Spec, f roster.Facts, format template.Format, us
 // anywhere stands for the service where the result reaches no instance.
 var anywhere = Origin{URL: "http://muster.invalid", preview: true}
 
+// vetted hands the templates that Vet has rendered on to the answer, which follows once the seat is stored.
+var vetted = cache.New[template.Key, template.Parts](32 << 20)
+
 // Vet reports whether the instance's config can be made, in each format that the spec's templates are written for.
 func Vet(s *spec.Spec, f roster.Facts) error {
 	if len(s.Templates) == 0 {
@@ -78,13 +86,17 @@ func Vet(s *spec.Spec, f roster.Facts) error {
 		return err
 	}
 	for _, format := range set.Formats() {
-		user, err := set.Render(budget.Boot.Start(), format, f)
+		b := budget.Boot.Start()
+		user, err := set.Render(b, format, f)
 		// Cloud-configs that each have passed can fail to merge only by their size.
 		if err == nil && (format == template.Ignition || !user.Small) {
 			_, err = assemble(anywhere, s, f, format, user)
 		}
 		if err != nil {
 			return err
+		}
+		if key, repeatable := set.Key(format, &f); repeatable {
+			vetted.Put(key, user, user.SharedBytes+b.Held())
 		}
 	}
 	return nil

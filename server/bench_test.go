@@ -16,7 +16,7 @@ import (
 )
 
 // benchmarkBoots is for profiles of the handlers alone. `make bench` gives the figures.
-func benchmarkBoots(b *testing.B, instances int) {
+func benchmarkBoots(b *testing.B, instances int, templated bool) {
 	template, err := os.ReadFile("../internal/dev/bench/template.yaml.tftpl")
 	testenv.Must(b, err)
 	s, err := Open(b.Context(), Config{DataDir: b.TempDir(), Listen: "127.0.0.1:0", AdminToken: testAdminToken, Log: zerolog.New(io.Discard).Level(zerolog.InfoLevel)})
@@ -31,7 +31,11 @@ func benchmarkBoots(b *testing.B, instances int) {
 			b.Errorf("%s gave %d", path, w.Code)
 		}
 	}
-	serve(http.MethodPut, "/v1/clusters/prod", groupSpec+fmt.Sprintf("max_size: 100000\nnetworks: [127.0.0.0/8]\nvars: {log_level: info, region: eu}\ntemplates: [{content: %q}]", template))
+	spec := groupSpec + "max_size: 100000\nnetworks: [127.0.0.0/8]\n"
+	if templated {
+		spec += fmt.Sprintf("vars: {log_level: info, region: eu}\ntemplates: [{content: %q}]", template)
+	}
+	serve(http.MethodPut, "/v1/clusters/prod", spec)
 	var next atomic.Int64
 	b.SetParallelism(128)
 	b.ResetTimer()
@@ -43,6 +47,8 @@ func benchmarkBoots(b *testing.B, instances int) {
 	})
 }
 
-func BenchmarkFirstBoot(b *testing.B) { benchmarkBoots(b, 100_000) }
+func BenchmarkFirstBoot(b *testing.B) { benchmarkBoots(b, 100_000, true) }
 
-func BenchmarkRefetch(b *testing.B) { benchmarkBoots(b, 3) }
+func BenchmarkPlainBoot(b *testing.B) { benchmarkBoots(b, 100_000, false) }
+
+func BenchmarkRefetch(b *testing.B) { benchmarkBoots(b, 3, true) }

@@ -10,7 +10,9 @@ func TestConfigFollowsTheFactsAndTheSpec(t *testing.T) {
 	spec := func(text string) string { return groupSpec + `templates: [{content: "#!/bin/sh\necho ` + text + `"}]` }
 	fetch := func(route, want string) {
 		t.Helper()
-		h.boot("2", route).is(http.StatusOK, want)
+		for range 3 { // the last is served from the cache
+			h.boot("2", route).is(http.StatusOK, want)
+		}
 	}
 	h.declare(spec("${muster.state} ${muster.zone} ${length(muster.peers)}"))
 	fetch("/cloud-config?zone=a&disk=d1", "echo new a 1")

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"bytes"
 	"slices"
 	"time"
 
@@ -46,7 +47,7 @@ func (r *Roster) Plan(given *spec.Spec) (*spec.Spec, bool, *Refusal) {
 	if r.Restoring() != nil && next.Kind != old.Kind {
 		return nil, false, refuse(Immutable, "kind: cannot change while a snapshot is to be restored; run `muster reset %s` first", old.Name)
 	}
-	return &next, old == nil || !old.Equal(&next), nil
+	return &next, old == nil || !bytes.Equal(old.JSON(), next.JSON()), nil
 }
 
 // Shown returns a spec of this cluster as it may be read back, and perhaps applied to an empty store.

@@ -28,7 +28,7 @@ func (r *Roster) Revisions() []Revision { return slices.Clone(r.history) }
 
 func (r *Roster) keepRevision(next *spec.Spec, now time.Time) {
 	revision := Revision{Number: r.head.Revision, Time: now, Token: r.actor}
-	// Listing a large spec takes seconds, and applies to other clusters wait for this one.
+	// To list a large spec only to drop the text would take seconds, under the lock, and hundreds of MiB.
 	if size, _ := next.ListingSize(); size <= maxListing {
 		if listing := next.Listing(r.spec); len(listing) <= maxListing {
 			revision.Listing = string(listing)

@@ -17,17 +17,17 @@ import (
 	"github.com/muster-boot/muster/internal/template/hcltemplate"
 )
 
-var (
-	hostnamePattern = regexp.MustCompile(`^[A-Za-z0-9](?:[._-]*[A-Za-z0-9])*$`)
-	// An exponent makes a number of any size from a few characters.
-	exponentPattern = regexp.MustCompile(`\$\{[^}]*[0-9.][eE]`)
-)
+// An exponent makes a number of any size from a few characters.
+var exponentPattern = regexp.MustCompile(`\$\{[^}]*[0-9.][eE]`)
 
 // nameSteps is the cost of a name beside its arithmetic.
 const nameSteps = 10
 
 // IsHostname reports whether name is fit to be a machine's and a member's name.
-func IsHostname(name string) bool { return len(name) <= 63 && hostnamePattern.MatchString(name) }
+func IsHostname(name string) bool {
+	const inner, alphanumeric = "._-", "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+	return name != "" && len(name) <= 63 && strings.Trim(name, inner) == name && strings.Trim(name, inner+alphanumeric) == ""
+}
 
 // NamePattern is `member_name`: text with ${index}, ${hostname} and arithmetic in it.
 type NamePattern struct {

@@ -1,31 +1,6 @@
 package spec
 
-import (
-	"bytes"
-	"maps"
-	"slices"
-)
-
-// A spec can be megabytes of templates, vars and keys. These answer without encoding those, so they may run under a lock.
-
-// Equal reports whether both specs are stored alike.
-func (s *Spec) Equal(other *Spec) bool {
-	sameLiterals := func(a, b map[string]Literal) bool {
-		return maps.EqualFunc(a, b, func(a, b Literal) bool { return bytes.Equal(a, b) })
-	}
-	sameBlock := func(a, b KeyBlock) bool {
-		return a.Prefix == b.Prefix && a.Adopt == b.Adopt && a.Prune == b.Prune && maps.Equal(a.Values, b.Values)
-	}
-	return sameLiterals(s.Vars, other.Vars) && sameLiterals(s.Secrets, other.Secrets) && sameLiterals(s.Settings, other.Settings) &&
-		maps.Equal(s.Bind, other.Bind) && slices.Equal(s.Templates, other.Templates) && slices.EqualFunc(s.Keys, other.Keys, sameBlock) &&
-		bytes.Equal(s.withoutBulk().JSON(), other.withoutBulk().JSON())
-}
-
-func (s *Spec) withoutBulk() *Spec {
-	rest := *s
-	rest.Vars, rest.Secrets, rest.Settings, rest.Bind, rest.Templates, rest.Keys = nil, nil, nil, nil, nil, nil
-	return &rest
-}
+import "bytes"
 
 // SizeOf estimates the bytes of literals, and the values in them.
 func SizeOf(literals map[string]Literal) (size, values int) {

@@ -73,9 +73,6 @@ func (set *Set) peersRead(f roster.Facts) (count int) {
 	return count
 }
 
-// ReadsOthers reports whether a template reads the facts of other instances: muster.peers or muster.dependencies.
-func (set *Set) ReadsOthers() bool { return set.peers || set.dependencyPeers }
-
 // facts leaves empty the lists of peers that nothing reads, so that a boot costs the same in a group of any size.
 func (set *Set) facts(f roster.Facts) cty.Value {
 	dependencies := make(map[string]cty.Value, len(f.Dependencies))

@@ -22,6 +22,8 @@ type Parts struct {
 	Hidden []string
 	// Small is set if the parts cannot come near the limit on a merged config.
 	Small bool
+	// SharedBytes is the size of those parts that all instances share. The budget of the render holds the others.
+	SharedBytes int
 
 	units []unitFile
 }
@@ -65,6 +67,7 @@ func (set *Set) gather(b *budget.Budget, format Format, render func(*template) (
 		if size += len(p.text); size > cloudconfig.MaxMergedBytes {
 			return Parts{}, fmt.Errorf("template %s: with it the config is larger than %d MiB: have the instance download large files", t.name, cloudconfig.MaxMergedBytes>>20)
 		}
+		parts.SharedBytes += t.sharedBytes
 		aliases = aliases || strings.Contains(p.text, "&")
 		if set.daemon != nil {
 			p = p.withoutReserved()

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -36,6 +37,7 @@ const (
 
 // Set is a spec's templates, parsed. It is safe for concurrent use, and does not point to its spec.
 type Set struct {
+	serial          uint64
 	templates       []*template
 	vars, secrets   map[string]cty.Value
 	secretSteps     int // what it costs to mask the secrets
@@ -45,6 +47,7 @@ type Set struct {
 	dependencyPeers bool
 	installsPackage bool
 	daemon          *driver.Daemon // nil unless a start guard runs before it
+	hasDaemon       bool
 	ownUnit         bool
 	tls             cty.Value
 	turns           chan struct{}
@@ -58,8 +61,9 @@ type template struct {
 	personal     bool                  // it reads a fact, and so may differ between instances
 
 	// One that is not personal is rendered once, for every instance.
-	shared piece
-	err    error
+	shared      piece
+	sharedBytes int
+	err         error
 }
 
 type bind struct {
@@ -73,9 +77,14 @@ const (
 	valueBytes = 128
 )
 
+var serials atomic.Uint64
+
 // Parse reads a spec's templates, which b then holds. For a spec in force, use Of.
 func Parse(b *budget.Budget, s *spec.Spec) (*Set, error) {
-	set := &Set{installsPackage: s.Install.Package != "", tls: tlsValue(s), turns: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	set := &Set{
+		serial: serials.Add(1), installsPackage: s.Install.Package != "", hasDaemon: s.Traits().Raft() || kind.Of(s.Kind).Daemon != nil,
+		tls: tlsValue(s), turns: make(chan struct{}, runtime.GOMAXPROCS(0)),
+	}
 	if s.Guarded() {
 		set.daemon, set.ownUnit = kind.Of(s.Kind).Daemon, s.Service == spec.ServiceGuard
 	}
@@ -114,7 +123,9 @@ func Parse(b *budget.Budget, s *spec.Spec) (*Set, error) {
 	maps.Copy(common, set.secrets)
 	for _, t := range set.templates {
 		if !t.personal {
+			before := b.Held()
 			t.shared, t.err = t.render(scope{b, common})
+			t.sharedBytes = b.Held() - before
 		}
 		if b.Err() != nil {
 			return nil, cmp.Or(t.err, b.Err())

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"strings"
 	"time"
 )
 
@@ -102,6 +103,7 @@ func (a *Authority) Issue(subject Subject, now time.Time, lifetime time.Duration
 
 // Certificates reads every certificate in text, and returns them with their PEM, less whatever stood between them.
 func Certificates(text string) (certificates []*x509.Certificate, clean string, err error) {
+	var blocks []string
 	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type != "CERTIFICATE" {
 			continue
@@ -110,12 +112,12 @@ func Certificates(text string) (certificates []*x509.Certificate, clean string, 
 		if err != nil {
 			return nil, "", err
 		}
-		certificates, clean = append(certificates, certificate), clean+encode(block.Type, block.Bytes)
+		certificates, blocks = append(certificates, certificate), append(blocks, encode(block.Type, block.Bytes))
 	}
 	if certificates == nil {
 		return nil, "", errors.New("holds no certificate in PEM, which begins -----BEGIN CERTIFICATE-----")
 	}
-	return certificates, clean, nil
+	return certificates, strings.Join(blocks, ""), nil
 }
 
 // Pool returns the certificates in text as the only ones to trust. With none in it, nothing is trusted.

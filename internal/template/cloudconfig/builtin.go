@@ -20,6 +20,8 @@ type File struct {
 	Content string
 }
 
+var pathKey, permissionsKey, contentKey = str("path"), str("permissions"), str("content")
+
 // Part makes a part with no YAML in between, since parsing would be most of the cost of a boot.
 func (b Builtin) Part() *Part {
 	config := mapOf()
@@ -36,7 +38,7 @@ func (b Builtin) Part() *Part {
 	add("packages", listFrom(b.Packages, str))
 	add("write_files", listFrom(b.Files, func(f File) *node {
 		mode := fmt.Sprintf("%04o", uint32(f.Mode))
-		return mapOf(entry{str("path"), str(f.Path)}, entry{str("permissions"), str(mode)}, entry{str("content"), str(f.Content)})
+		return mapOf(entry{pathKey, str(f.Path)}, entry{permissionsKey, str(mode)}, entry{contentKey, str(f.Content)})
 	}))
 	add("runcmd", listFrom(b.Runcmd, func(words []string) *node { return listFrom(words, str) }))
 	return &Part{name: "the built-in part", config: config}

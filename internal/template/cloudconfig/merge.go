@@ -89,6 +89,6 @@ func (p *Part) scriptConfig(number int) *node {
 	if !utf8.ValidString(p.script) {
 		content = &node{tag: binaryTag, text: base64.StdEncoding.EncodeToString([]byte(p.script))}
 	}
-	file := mapOf(entry{str("path"), path}, entry{str("permissions"), str("0700")}, entry{str("content"), content})
+	file := mapOf(entry{pathKey, path}, entry{permissionsKey, str("0700")}, entry{contentKey, content})
 	return mapOf(entry{str("write_files"), listOf(file)}, entry{str("runcmd"), listOf(path)})
 }

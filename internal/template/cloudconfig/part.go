@@ -124,6 +124,7 @@ func (p *Part) parse(b *budget.Budget, text string, values []hcltemplate.Span) *
 		if document, err = readDocument(b, text); document == nil {
 			return err
 		}
+		words = nil
 	}
 	root, err := build(p, document, words)
 	switch {

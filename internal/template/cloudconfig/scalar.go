@@ -43,7 +43,7 @@ func resolve(text string) tag {
 	switch {
 	case !strings.ContainsAny(text[:1], "0123456789+-."):
 		return strTag
-	case intForm.MatchString(text):
+	case strings.Trim(text, "01234567") == "" || intForm.MatchString(text): // every file has a mode
 		return intTag
 	case floatForm.MatchString(text):
 		return floatTag

@@ -87,10 +87,16 @@ func (w *writer) block(text string, level int) {
 	default:
 		w.add(" |-\n")
 	}
-	for line := range strings.SplitSeq(strings.TrimSuffix(text, "\n"), "\n") {
-		if line != "" {
-			w.add(margin(level), line)
+	for line := range strings.Lines(text) {
+		if w.full() {
+			return
 		}
+		if line != "\n" {
+			w.out = append(w.out, margin(level)...)
+		}
+		w.out = append(w.out, line...)
+	}
+	if !strings.HasSuffix(text, "\n") {
 		w.add("\n")
 	}
 }

@@ -96,6 +96,9 @@ func (c *compiler) rewrite(expr hclsyntax.Expression, in scope) hclsyntax.Expres
 			e.LHS = c.compile(e.LHS, in, role)
 		}
 		e.RHS = c.compile(e.RHS, in, role)
+		if e.Op == hclsyntax.OpModulo {
+			return remainder{e}
+		}
 	case *hclsyntax.UnaryOpExpr:
 		e.Val = c.compile(e.Val, in, operandRole(e.Op))
 	case *hclsyntax.TemplateExpr:

@@ -1,6 +1,8 @@
 package hcltemplate
 
 import (
+	"math/big"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -106,6 +108,34 @@ func (c choice) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	conditional := *c.ConditionalExpr
 	conditional.TrueResult, conditional.FalseResult = yes, no
 	return conditional.Value(ctx)
+}
+
+// remainder is `a % b`, as in muster.index % 3. go-cty prints b as decimal text to see whether it is 0, which takes longer than
+// the rest of a usual template.
+type remainder struct{ *hclsyntax.BinaryOpExpr }
+
+func (m remainder) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	left, right := settled{Expression: m.LHS}, settled{Expression: m.RHS}
+	left.value, left.diags = m.LHS.Value(ctx)
+	right.value, right.diags = m.RHS.Value(ctx)
+	if a, b := smallCount(left), smallCount(right); a > 0 && b > 0 {
+		return cty.NumberVal(left.value.AsBigFloat().SetInt64(a % b)), nil // with the precision of a, as in go-cty
+	}
+	runOf(ctx).charge(200)
+	operation := *m.BinaryOpExpr
+	operation.LHS, operation.RHS = left, right
+	return operation.Value(ctx)
+}
+
+// smallCount returns a whole number below 2^31, which no precision rounds, or 0 for anything else.
+func smallCount(s settled) int64 {
+	if len(s.diags) > 0 || !present(s.value) || s.value.Type() != cty.Number {
+		return 0
+	}
+	if n, accuracy := s.value.AsBigFloat().Int64(); accuracy == big.Exact && n < 1<<31 {
+		return n
+	}
+	return 0
 }
 
 // settled is an expression that has been evaluated.
