@@ -3,6 +3,7 @@ package render
 import (
 	"net/http"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -14,9 +15,13 @@ func TestCheckinNamesFormationAndData(t *testing.T) {
 		in.service.on("/checkin", reply(200, "ok\n"))
 		for _, started := range []string{"0", "1"} {
 			equal(in.T, "output", in.run("checkin"), "")
-			equal(in.T, "form", in.service.askedOnce(in.T, "/checkin").Encode(),
+			form := in.service.askedOnce(in.T, "/checkin")
+			kib, _ := strconv.Atoi(form.Get("stored"))
+			equal(in.T, "it reports the size of its data", kib >= 100, started == "1")
+			form.Del("stored")
+			equal(in.T, "form", form.Encode(),
 				"address=10.0.0.5&disk=d1&expires=&formation=formation1&hostname=own&id=i-0a%3Ab%40c&identity=&index=0&seat=prod-0&started="+started+"&version=3.5.1%2Bdfsg&wait=0&zone=eu%2F1")
-			in.write(raftLog, "")
+			in.write(raftLog, strings.Repeat("x", 100<<10))
 		}
 	})
 }

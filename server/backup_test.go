@@ -94,7 +94,7 @@ func TestOldBackupFoundsNothing(t *testing.T) {
 		h.must(err)
 		h.start()
 		h.boot("11", "/start?disk=d&wait=0").is(http.StatusServiceUnavailable, "restored from a backup")
-		h.boot("12", "/start?wait=0").is(http.StatusServiceUnavailable, "muster reset prod")
+		h.boot("12", "/start?wait=0").is(http.StatusServiceUnavailable, "wait for its members to check in")
 	}
 	h.admin("POST /v1/clusters/prod/reset", "").is(http.StatusConflict, "more to check in")
 	h.admin("POST /v1/clusters/prod/reset?force=true", "").is(http.StatusOK)

@@ -114,6 +114,7 @@ func parseBootForm(encoded string, from netip.Addr) (bootForm, error) {
 		}
 		return err == nil
 	})
+	form.StoredKiB, _ = strconv.ParseUint(values.Get("stored"), 10, 64) // as with `problem`, no value is refused
 	seat := field("seat", "a host name of at most 63 characters", spec.IsHostname)
 	field("index", "a seat's index", func(text string) bool {
 		index, err := strconv.ParseUint(text, 10, 17)

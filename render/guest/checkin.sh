@@ -32,8 +32,10 @@ if [ ! -e "$state/ended" ]; then
 	# Left out, the address would default to the connection's source, which could look like a move.
 	current_address || { echo "muster: no check-in: this instance has no address"; exit 0; }
 	wrong=$(problem) || wrong=
+	# That it grows is all that shows a learner to be receiving its snapshot.
+	stored=${had_data:+$(du -skx "$MUSTER_DATA_DIR" 2>/dev/null | cut -f1)}
 	ask checkin 0 "formation=$(recall formation)" "expires=$(expiry)" "seat=$(recall seat)" "index=$(recall index)" "identity=$(recall identity)" \
-		${wrong:+"problem=$wrong"}
+		${wrong:+"problem=$wrong"} ${stored:+"stored=$stored"}
 	heed_end
 	case $status:$reply in
 	200:ok*"-----END PRIVATE KEY-----") renew ;;

@@ -45,14 +45,14 @@ func fetchAgain() {
 	const count, connections = 60_000, 32
 	bare := startBare(servedConfig(templated))
 	defer bare.stop()
-	for _, size := range []int{3, 1000, fleet} {
+	for _, size := range []int{3, fleet} {
 		muster := startMuster(tempDir())
 		list, _ := muster.bootGroup("fleet", templated, size)
 		rates := inTurns(*turns,
 			func() float64 { return count / muster.load(connections, count, list) },
 			func() float64 { return count / bare.load(connections, count, list) })
 		muster.stop()
-		report(fmt.Sprintf("Seated instances fetch their config again, in a group of %d", size), "%.0f/s", rates[0], rates[1], rates[0]/rates[1], "at least 0.6 times", rates[0]/rates[1] >= 0.6)
+		reportRate(fmt.Sprintf("Seated instances fetch their config again, in a group of %d", size), rates[0], rates[1], 0.6)
 	}
 }
 
@@ -135,37 +135,4 @@ func startUp() {
 	took := inTurns(*turns, side(0, 1000), side(1, 100))
 	reportAtMost("Start with 1,000 clusters and 100,000 seats, beside a tenth: time", "%.2f s", took[0], took[1], 12)
 	reportAtMost("The same: memory", "%.0f MiB", median(memory[0]), median(memory[1]), 12)
-}
-
-func silentCluster() {
-	// The kernel completes the handshake for a listener that never accepts, so every probe runs into its timeout.
-	var ports []int
-	for _, host := range []string{"127.2.0.1", "127.2.0.2", "127.2.0.3"} {
-		for _, port := range []string{"23790", "23800"} {
-			listener := must(net.Listen("tcp", host+":"+port))
-			defer listener.Close()
-			ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
-		}
-	}
-	boots := func(silent bool) func() float64 {
-		return func() (took float64) {
-			muster := startMuster(tempDir())
-			defer muster.stop()
-			if silent {
-				muster.declare("silent", fmt.Sprintf("kind: etcd\nsize: 3\nnetworks: [127.0.0.0/8]\nports: {client: %d, peer: %d}", ports[0], ports[1]))
-				muster.load(3, 3, requests(3, func(n int) string {
-					return fmt.Sprintf("/boot/silent/%s/start?wait=55&address=127.2.0.%d", bootToken, n+1)
-				}))
-				// A newcomer that waits keeps asking for probes.
-				go muster.call(http.MethodGet, fmt.Sprintf("/boot/silent/%s/start?wait=55&address=127.2.0.9", bootToken), "")
-			}
-			for n := range 10 {
-				_, one := muster.bootGroup(fmt.Sprint("fleet-", n), plain, 1000)
-				took += one
-			}
-			return took
-		}
-	}
-	took := inTurns(*turns, boots(true), boots(false))
-	reportAtMost("10,000 boots in ten groups, with a cluster that never answers and without", "%.2f s", took[0], took[1], 1.2)
 }

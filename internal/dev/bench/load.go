@@ -16,7 +16,7 @@ func bootPath(cluster string, n int) string {
 }
 
 func bootQuery(n int) string {
-	return fmt.Sprintf("?id=i-%017x&disk=%032x&address=127.1.%d.%d&hostname=host-%d&zone=eu-west-1a&wait=55", n, n, n>>8, n&255, n)
+	return fmt.Sprintf("?id=i-%017x&disk=%032x&address=127.%d.%d.%d&hostname=host-%d&zone=eu-west-1a&wait=55", n, n, 8+n>>16, n>>8&255, n&255, n)
 }
 
 func requests(count int, path func(n int) string) [][]byte {

@@ -35,7 +35,10 @@ func main() {
 	for _, row := range []struct {
 		name string
 		run  func()
-	}{{"fetch", fetchAgain}, {"boot", firstBoots}, {"hold", heldWaiters}, {"start", startUp}, {"silent", silentCluster}, {"etcd", etcdChanges}} {
+	}{
+		{"checkin", checkIns}, {"fetch", fetchAgain}, {"boot", firstBoots}, {"replace", replacements},
+		{"hold", heldWaiters}, {"start", startUp}, {"hostile", hostileNeighbour}, {"etcd", etcdChanges},
+	} {
 		if regexp.MustCompile(*only).MatchString(row.name) {
 			row.run()
 		}
@@ -71,6 +74,10 @@ func report(work, unit string, ours, baseline, result float64, goal string, reac
 
 func reportAtMost(work, unit string, ours, baseline, most float64) {
 	report(work, unit, ours, baseline, ours/baseline, fmt.Sprintf("at most %g times", most), ours/baseline <= most)
+}
+
+func reportRate(work string, ours, baseline, least float64) {
+	report(work, "%.0f/s", ours, baseline, ours/baseline, fmt.Sprintf("at least %g times", least), ours/baseline >= least)
 }
 
 // check ends the run. The processes that it started die with it.

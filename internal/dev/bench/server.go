@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -60,14 +61,22 @@ func (s *server) stop() {
 
 // call returns the status 0 if there is no answer.
 func (s *server) call(method, path, body string) (int, string) {
-	request := must(http.NewRequestWithContext(life, method, "http://"+s.address+path, strings.NewReader(body)))
+	return s.callUntil(life, method, path, body)
+}
+
+func (s *server) callUntil(ctx context.Context, method, path, body string) (int, string) {
+	request := must(http.NewRequestWithContext(ctx, method, "http://"+s.address+path, strings.NewReader(body)))
 	request.Header.Set("Authorization", "Bearer "+adminToken)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return 0, err.Error()
 	}
 	defer response.Body.Close()
-	return response.StatusCode, string(must(io.ReadAll(response.Body)))
+	answer, err := io.ReadAll(response.Body)
+	if err != nil {
+		return 0, err.Error()
+	}
+	return response.StatusCode, string(answer)
 }
 
 func (s *server) must(method, path, body string) string {

@@ -4,6 +4,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"net/http"
 	"os"
@@ -34,7 +35,11 @@ func main() {
 	}
 	var held atomic.Int64
 	http.HandleFunc("/", serve)
-	http.HandleFunc("/write", func(w http.ResponseWriter, r *http.Request) {
+	http.HandleFunc("POST /", func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		serve(w, r)
+	})
+	http.HandleFunc("GET /write", func(w http.ResponseWriter, r *http.Request) {
 		err := db.Batch(func(tx *bbolt.Tx) error {
 			bucket, err := tx.CreateBucketIfNotExists([]byte("boots"))
 			if err != nil {
@@ -47,10 +52,10 @@ func main() {
 		}
 		serve(w, r)
 	})
-	http.HandleFunc("/hold", func(_ http.ResponseWriter, r *http.Request) {
+	http.HandleFunc("GET /hold", func(_ http.ResponseWriter, r *http.Request) {
 		held.Add(1)
 		<-r.Context().Done()
 	})
-	http.HandleFunc("/held", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, held.Load()) })
+	http.HandleFunc("GET /held", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, held.Load()) })
 	log.Fatal(http.ListenAndServe(*listen, nil))
 }
