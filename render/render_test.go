@@ -67,7 +67,7 @@ ETCD_INITIAL_CLUSTER=prod-0=http://10.0.0.5:2380,prod-1=http://10.0.0.6:2380
 ETCD_INITIAL_CLUSTER_TOKEN=formation1
 ETCD_INITIAL_CLUSTER_STATE=new
 `)
-	equal(t, "group", string(Start(parse(t, groupSpec), founder())), "MUSTER_NAME=prod-0\nMUSTER_INDEX=0\nMUSTER_STATE=new\n")
+	equal(t, "group", string(Start(parse(t, groupSpec), founder())), "MUSTER_NAME=prod-0\nMUSTER_INDEX=0\nMUSTER_CLUSTER_TOKEN=formation1\nMUSTER_STATE=new\n")
 
 	f := founder()
 	f.Address = netip.MustParseAddr("127.0.0.2")

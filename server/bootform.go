@@ -24,13 +24,28 @@ const (
 
 // What an instance sends goes into YAML, shell, units and logs. Nothing that passes these means anything to them.
 var (
-	idPattern       = regexp.MustCompile(`^[A-Za-z0-9:][A-Za-z0-9._:@-]{0,127}$`)
-	secretPattern   = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
-	zonePattern     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:/-]{0,127}$`)
+	idPattern       = word{first: ":", rest: "._:@-"}
+	secretPattern   = word{first: "_-", rest: "_-"}
+	zonePattern     = word{rest: "._:/-"}
 	identityPattern = regexp.MustCompile(`^[A-Za-z0-9+/=\r\n]+$`)
 	versionPattern  = regexp.MustCompile(`^v?\d{1,4}\.\d{1,4}(\.\d{1,6})?([-+][\w.+-]{0,64})?$`)
 	unprintable     = regexp.MustCompile(`[^ -~]`)
 )
+
+// word is 1 to 128 letters, digits and these signs. Regular expressions took a quarter of a check-in's time.
+type word struct{ first, rest string }
+
+func (w word) MatchString(text string) bool {
+	signs := w.first
+	for _, c := range text {
+		isLetter := ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z')
+		if isDigit := '0' <= c && c <= '9'; !isLetter && !isDigit && !strings.ContainsRune(signs, c) {
+			return false
+		}
+		signs = w.rest
+	}
+	return text != "" && len(text) <= 128
+}
 
 // bootForm is a boot request's parameters, checked.
 type bootForm struct {
@@ -71,7 +86,10 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 // cutProblem takes the parameter `problem` out of a form, and makes it one short line of printable ASCII.
 // It refuses nothing: an instance that fails needs its check-in most.
 func cutProblem(encoded string) (rest, problem string) {
-	before, after, _ := strings.Cut("&"+encoded, "&problem=")
+	before, after, found := strings.Cut("&"+encoded, "&problem=")
+	if !found {
+		return encoded, ""
+	}
 	problem, after, _ = strings.Cut(after, "&")
 	if decoded, err := url.QueryUnescape(problem); err == nil {
 		problem = decoded

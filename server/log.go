@@ -48,7 +48,8 @@ func (h *handlers) logRequests(next http.Handler) http.Handler {
 		w.Header().Set(requestIDHeader, newRequestID())
 		next.ServeHTTP(recorder, r)
 		route, took := chi.RouteContext(r.Context()), time.Since(began)
-		requestSeconds.WithLabelValues(cmp.Or(route.RoutePattern(), "none"), strconv.Itoa(recorder.status)).Observe(took.Seconds())
+		pattern := route.RoutePattern()
+		requestSeconds.WithLabelValues(cmp.Or(pattern, "none"), strconv.Itoa(recorder.status)).Observe(took.Seconds())
 		log, level := &h.log, zerolog.DebugLevel
 		switch {
 		case recorder.status >= http.StatusBadRequest && recorder.status != http.StatusServiceUnavailable:
@@ -56,12 +57,16 @@ func (h *handlers) logRequests(next http.Handler) http.Handler {
 		case r.Method != http.MethodGet && !strings.HasPrefix(r.URL.Path, "/boot/"):
 			level = zerolog.InfoLevel
 		}
+		entry := log.WithLevel(level)
+		if !entry.Enabled() {
+			return
+		}
 		var cluster string
 		// Only a declared name is logged: a mistyped URL can have the token in its place.
 		if name := route.URLParam("name"); name != "" && h.steward.Cluster(name) != nil {
 			cluster = name
 		}
-		log.WithLevel(level).Str("request_id", requestID(w)).Str("method", r.Method[:min(len(r.Method), 10)]).Str("route", route.RoutePattern()).Str("cluster", cluster).
+		entry.Str("request_id", requestID(w)).Str("method", r.Method[:min(len(r.Method), 10)]).Str("route", pattern).Str("cluster", cluster).
 			Int("status", recorder.status).Str("source", r.RemoteAddr).Dur("took", took).Msg("request")
 	})
 }

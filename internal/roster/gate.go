@@ -178,8 +178,9 @@ func (r *Roster) mayStop(q *Request, own *seat, now time.Time) *Refusal {
 
 // knowsDataIsSpent reports whether the store shows how the sender came to have data and no vote.
 func (r *Roster) knowsDataIsSpent(q *Request) bool {
-	if r.head.DroppedMajority {
-		// Their volumes may turn up on other instances, so nothing short of a removal will do.
+	if r.head.DroppedMajority || r.head.Outdated {
+		// The volumes of a dropped majority may turn up on other instances, and a backup's newcomer may have become a voter since.
+		// So nothing short of a removal will do.
 		return r.formers.wasRemoved(q.Disk)
 	}
 	return r.formers.byDisk[q.Disk] != nil || r.byDisk[q.Disk] != nil

@@ -62,8 +62,15 @@ func (r daemonsIDs) isOfFounders(probe Probe) bool {
 		return false
 	}
 	return len(probe.Members) == len(r.seats) && !slices.ContainsFunc(r.seats, func(s *seat) bool {
-		return !slices.ContainsFunc(probe.Members, func(l Listed) bool { return l.has(r.spec.PeerURL(s.Member.Address)) })
+		return !slices.ContainsFunc(probe.Members, func(l Listed) bool { return r.mayBeFounder(l, s) })
 	})
+}
+
+// mayBeFounder goes by the name too, since a lone founder's address may have gone to somebody else's cluster of one.
+// Without a guard the user's templates name the member.
+func (r daemonsIDs) mayBeFounder(l Listed, s *seat) bool {
+	hasOtherName := r.spec.Guarded() && l.Name != "" && l.Name != s.Member.Name
+	return l.has(r.spec.PeerURL(s.Member.Address)) && !hasOtherName
 }
 
 func (r daemonsIDs) adopt(witness *Probe) { r.head.Formation.ClusterID = witness.ClusterID }

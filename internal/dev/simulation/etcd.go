@@ -156,7 +156,7 @@ func (e *etcd) probe(p *process, round roster.Round) map[netip.Addr]roster.Probe
 func (e *etcd) dial(address netip.Addr) (*machine, roster.Probe) {
 	switch m := e.machineAt(address); {
 	case m == nil && address == adoptAddress && e.ledger.wasAdopted && !e.forgot && e.shape.adopt:
-		other := roster.Listed{ID: "other", PeerURLs: []string{e.spec.PeerURL(address)}, Started: true}
+		other := roster.Listed{ID: "other", Name: "default", PeerURLs: []string{e.spec.PeerURL(address)}, Started: true}
 		return nil, roster.Probe{Answers: true, Serves: true, ClusterID: foreignID, MemberID: other.ID, LeaderID: other.ID, Members: []roster.Listed{other}}
 	case m == nil || m.off || !m.reachable():
 		return nil, roster.Probe{}

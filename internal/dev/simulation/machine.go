@@ -221,7 +221,7 @@ func (m *machine) take(answer *roster.Facts, start bool) {
 			m.busyUntil = w.now.Add(time.Duration(w.dice.IntN(60)) * time.Second)
 		}
 	case m.rejoining:
-		m.rejoining = false
+		m.rejoining, m.formation = false, answer.Token
 	default:
 		m.formation = answer.Token
 		m.startDaemon(answer)

@@ -36,6 +36,7 @@ func start(_ *spec.Spec, f roster.Facts) string {
 	var e driver.Env
 	e.Set("MUSTER_NAME", f.Name)
 	e.Set("MUSTER_INDEX", strconv.Itoa(f.Index))
+	e.Set("MUSTER_CLUSTER_TOKEN", f.Token)
 	e.Set("MUSTER_STATE", string(f.State))
 	return e.String()
 }

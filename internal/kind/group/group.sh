@@ -11,6 +11,8 @@ take_answer() {
 	set_hostname "$(field MUSTER_NAME)"
 	save "$state/seat" "$(field MUSTER_NAME)"
 	save "$state/index" "$(field MUSTER_INDEX)"
+	# The formation may have ended while it waited to rejoin.
+	[ -z "$(field MUSTER_CLUSTER_TOKEN)" ] || save "$state/formation" "$(field MUSTER_CLUSTER_TOKEN)"
 	say "seated as $(field MUSTER_NAME)"
 }
 
