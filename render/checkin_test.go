@@ -142,11 +142,12 @@ func TestRemovedGroupMemberTakesANewSeat(t *testing.T) {
 	withEachClient(t, func(in *instance) {
 		s := in.configure(groupSpec)
 		f := founder()
-		f.Name = "prod-7"
+		f.Name, f.Token = "prod-7", "formation2"
 		in.service.on("/checkin", reply(200, "removed: prod-0 was dead\n"))
 		in.service.on("/start", reply(503, "no seat is free\n"), reply(200, "MUSTER_NAME=prod-"), reply(200, Start(s, f)))
 		holds(in.T, in.run("checkin"), "no seat is free")
 		equal(in.T, "calls", in.calls(), "hostname prod-7\n")
+		equal(in.T, "formation", in.read("/var/lib/muster/formation"), "formation2\n")
 		old := in.service.askedOnce(in.T, "/checkin").Get("disk")
 		for _, form := range in.service.asked("/start") {
 			equal(in.T, "disk", form.Get("disk")+"\n", in.read("/var/lib/muster/disk"))
