@@ -20,7 +20,7 @@ RELEASED := daf3a82
 UNIT = -p 3 ./render ./server ./store $(shell go list ./... | grep -v /e2e)
 E2E := ./e2e/terraform ./e2e/guest ./e2e/etcd ./e2e/recovery ./e2e/...
 # These compute in one goroutine, where the race detector has nothing to find and takes several times as long.
-SEQUENTIAL := TestLargeHonestTemplatesRender|TestUnboundedTemplatesAreRefused
+SEQUENTIAL := TestLargeHonestTemplatesRender|TestUnboundedTemplatesAreRefused|TestSetsStayWithinTheirBudget|TestVettedPartsStayWithinTheirBudget|TestABootHasOneBudget
 
 .PHONY: help build dist demo check test chaos versions bench fuzz soak mutants lint generate validate-examples
 .PHONY: tools system-packages guest-root conda debian-programs released
@@ -47,7 +47,7 @@ check: lint ## Before a commit: lint, and all but the end-to-end tests, without 
 test: system-packages ## Install the tools, lint, and run every test
 	@$(MAKE) --no-print-directory -j3 tools lint
 	go test -race -skip '$(SEQUENTIAL)' $(UNIT)
-	go test -run '$(SEQUENTIAL)' ./internal/template/hcltemplate
+	go test -run '$(SEQUENTIAL)' ./internal/template ./internal/template/hcltemplate ./render
 	go build -race -o bin/e2e/race/muster ./cmd/muster
 	go build -o bin/e2e/plain/muster ./cmd/muster
 	MUSTER_RIG_PROGRAM='$(CURDIR)/bin/e2e' go test -count=1 -timeout 40m $(E2E)

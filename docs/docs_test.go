@@ -3,6 +3,7 @@ package docs_test
 
 import (
 	"context"
+	"io/fs"
 	"net"
 	"os"
 	"os/exec"
@@ -189,6 +190,23 @@ func TestReferenceIsWhole(t *testing.T) {
 	for path := range pages() {
 		if path != "../README.md" && !strings.Contains(pages()["../README.md"], "(docs/"+path+")") {
 			t.Errorf("the README does not lead to %s", path)
+		}
+	}
+}
+
+func TestLimitsNameRealTests(t *testing.T) {
+	var tests strings.Builder
+	testenv.Must(t, filepath.WalkDir("..", func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix(path, "_test.go") {
+			var text []byte
+			text, err = os.ReadFile(path)
+			tests.Write(text)
+		}
+		return err
+	}))
+	for _, name := range regexp.MustCompile(`\bTest\w+`).FindAllString(pages()["limits.md"], -1) {
+		if !strings.Contains(tests.String(), "func "+name+"(") {
+			t.Errorf("limits.md names %s, and there is no such test", name)
 		}
 	}
 }

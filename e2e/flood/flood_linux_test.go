@@ -18,7 +18,7 @@ import (
 	"github.com/muster-boot/muster/internal/roster"
 )
 
-// The limit that docs/security.md states.
+// The limit that docs/limits.md states.
 const maxMemoryMiB = 384
 
 func TestMain(m *testing.M) { rig.Main(m) }

@@ -7,13 +7,18 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
-// The limit that docs/limits.md states for costly specs.
-const maxSpecMemoryMiB = 400
+const (
+	// The limit that docs/limits.md states for costly specs.
+	maxSpecMemoryMiB = 400
+	// maxSpecTime is about twenty times what the costliest takes on an idle machine.
+	maxSpecTime = 30 * time.Second
+)
 
 const group = "name: costly\nkind: group\nsize: 1\n"
 
@@ -63,6 +68,16 @@ func refusedSpecs() []costlySpec {
 		{"text that grows when stored", group + "vars: {a: \"" + strings.Repeat("<", 2<<20) + "\"}", "8 MiB"},
 		{"a long tag prefix", "%TAG ! " + strings.Repeat("a", 1<<20) + "\n---\n" + group + "vars: {a: [" + strings.Repeat("!a b,", 50_000) + "]}", memory},
 		{"many Ignition files", group + templates(1, `{"ignition": {"version": "3.0.0"}, "storage": {"files": [`+loop(50, `{"path": "/${i}-${j}"},`)+`{"path": "/a"}]}}`), "limit of"},
+		{"one slow template", group + templates(1, script+loop(1000, "")), "more than 5000000 steps"},
+		{"a large output", group + templates(1, script+loop(5, strings.Repeat("a", 1000))), "larger than 4 MiB"},
+		{"a large merged config", group + templates(5, script+"${indent(4000000, \"\\n\")}"), "larger than 16 MiB"},
+		{"aliases in one template", group + templates(1, cloud+"a: &a ["+strings.Repeat("1,", 1000)+"]\nb: ["+strings.Repeat("*a,", 1000)+"]"), "500000 values"},
+		{"tokens in one template", group + templates(1, script+strings.Repeat("${["+strings.Repeat("1,", 1500)+"]}", 40)), "100000 tokens"},
+		{"a long expression", group + templates(1, script+"${"+strings.Repeat("(", 1<<20)), "64 KiB and 4000 tokens"},
+		{"nested directives", group + templates(1, script+strings.Repeat("%{ if true }", 100_000)), "64 levels"},
+		{"nested vars", group + "vars: " + strings.Repeat("{a: ", 5000) + strings.Repeat("}", 5000), "64 levels"},
+		{"a long pattern", group + templates(1, script+`${regex("`+strings.Repeat("a?", 1001)+`", "")[0]}`), "longer than 2000 bytes"},
+		{"a long range", group + templates(1, script+"${length(range(1025))}"), "range()"},
 		{"many keys and no header", group + templates(1, loop(80, "k${i}-${j}: 1\n")), "must start with #cloud-config"},
 		{"a typo among many names", group + "vars:\n" + numbered(35_000, "  "+strings.Repeat("v", 90)+"%d: 1\n") + templates(1, script+"${"+strings.Repeat("w", 90)+"}"), "unknown name"},
 	}
@@ -91,7 +106,7 @@ func call(t *testing.T, s *rig.Service, token, line, body string) (status int, a
 		return 0, err.Error()
 	}
 	request.Header.Set("Authorization", "Bearer "+token)
-	response, err := (&http.Client{Timeout: rig.Deadline, Transport: &http.Transport{DisableKeepAlives: true}}).Do(request)
+	response, err := (&http.Client{Timeout: maxSpecTime, Transport: &http.Transport{DisableKeepAlives: true}}).Do(request)
 	if err != nil {
 		return 0, err.Error()
 	}

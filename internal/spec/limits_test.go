@@ -52,3 +52,17 @@ func TestCountsAndLengthsAreLimited(t *testing.T) {
 		}
 	}
 }
+
+func TestLongValuesAreRefused(t *testing.T) {
+	long := strings.Repeat("a", 64<<10)
+	for text, says := range map[string]string{
+		cleanEtcd + "settings: {cipher-suites: " + long[:4097] + "}":                          "at most 4096",
+		cleanEtcd + "install: {url: http://a/" + long[:4096] + ", sha256: " + long[:64] + "}": "install.url",
+		cleanEtcd + "data_dir: /" + long[:255]:                                                "data_dir",
+		"name: a\nkind: consul\nsize: 1\nsettings: {node_meta: {a: " + long + "}}":            "longer than 65536",
+	} {
+		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), says) {
+			t.Errorf("%.80q gave %.200v", text, err)
+		}
+	}
+}

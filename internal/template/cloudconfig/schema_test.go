@@ -31,6 +31,10 @@ func TestCloudInitsSchema(t *testing.T) {
 			t.Errorf("%q: got %v, want %q", text, faults, want)
 		}
 	}
+	large := mustParse(t, "base", header+"package_update: ["+strings.Repeat("a,", maxSchemaValues)+"]")
+	if faults := schema.Check(budget.Offline.Start(), large); faults != nil {
+		t.Errorf("a part past the limit was checked: %v", faults)
+	}
 	if faults := schema.Check(budget.Offline.Start(), mustParse(t, "base", "#!/bin/sh\n")); faults != nil {
 		t.Errorf("a script: got %v", faults)
 	}

@@ -95,3 +95,11 @@ func TestExamplesHaveNoTraps(t *testing.T) {
 		testenv.Lacks(t, strings.Join(warnings, "\n"), "template", "vars", "settings")
 	}
 }
+
+func TestLargeTemplatesAreNotSearchedForTraps(t *testing.T) {
+	const trap = "#!/bin/sh\necho $muster.name\n"
+	warnings, err := Checker{}.Check(etcd(t, "", trap+strings.Repeat("#", 512<<10), trap))
+	if err != nil || len(warnings) != 1 || !strings.HasPrefix(warnings[0], "template b") {
+		t.Errorf("got %q, %v", warnings, err)
+	}
+}
