@@ -67,12 +67,14 @@ func (h *handlers) renderSpec(w http.ResponseWriter, r *http.Request, params api
 		}
 		return err
 	})
-	if err == nil {
+	if err != nil {
+		return err
+	}
+	return h.turns.answer(len(rendered.Config), func() {
 		writeJSON(w, http.StatusOK, "application/json", api.Rendered{
 			Format: api.ConfigFormat(rendered.Format), Config: rendered.Config, Warnings: rendered.Warnings,
 		})
-	}
-	return err
+	})
 }
 
 func (h *handlers) GetMemberConfig(w http.ResponseWriter, r *http.Request, name, member string, params api.GetMemberConfigParams) {
@@ -99,9 +101,9 @@ func (h *handlers) GetMemberConfig(w http.ResponseWriter, r *http.Request, name,
 			}
 			return nil
 		})
-		if err == nil {
-			writeText(w, http.StatusOK, config)
+		if err != nil {
+			return err
 		}
-		return err
+		return h.turns.answer(len(config), func() { writeText(w, http.StatusOK, config) })
 	})
 }

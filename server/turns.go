@@ -16,7 +16,7 @@ import (
 const (
 	// previewWait and the time of a preview's budget add up to less than 5 s.
 	previewWait = 1500 * time.Millisecond
-	// maxPreviewBytes bounds the specs that wait for a preview.
+	// maxPreviewBytes bounds the specs that wait for a preview, and the answers that wait for their readers.
 	maxPreviewBytes = 8 * spec.MaxBytes
 )
 
@@ -63,6 +63,17 @@ func (t *turns) previewBody(w http.ResponseWriter, r *http.Request, work func(bo
 		return err
 	}
 	return t.preview(r.Context(), func() error { return work(body) })
+}
+
+// answer writes a preview of this size, which a slow reader can keep in memory for long, and twice where it is encoded.
+func (t *turns) answer(size int, write func()) error {
+	held := int64(min(2*size, maxPreviewBytes))
+	if !t.previewBytes.TryAcquire(held) {
+		return errPreviews
+	}
+	defer t.previewBytes.Release(held)
+	write()
+	return nil
 }
 
 // apply waits for the cluster's turn.

@@ -69,3 +69,12 @@ func TestApplyWaitsForNoPreviewAndNoOtherCluster(t *testing.T) {
 		return nil
 	}))
 }
+
+func TestUnreadPreviewsAreLimited(t *testing.T) {
+	turns := newTurns()
+	testenv.Must(t, turns.answer(10<<20, func() {
+		testenv.Must(t, turns.answer(1<<20, func() {}))
+		testenv.Equal[error](t, "a second large answer", turns.answer(10<<20, func() {}), errPreviews)
+	}))
+	testenv.Must(t, turns.answer(17<<20, func() {}))
+}

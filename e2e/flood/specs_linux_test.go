@@ -53,6 +53,7 @@ func refusedSpecs() []costlySpec {
 	const script, cloud = "#!/bin/sh\n", "#cloud-config\n"
 	return []costlySpec{
 		{"large binds", group + "bind:\n  b: &big indent(9000000, \"a\\nb\")\n" + numbered(60, "  b%d: *big\n") + templates(1, script+"${length(["+numbered(60, "b%d,")+"])}"), memory},
+		{"binds of small maps", group + "bind:\n" + numbered(30, "  b%d: '[for i in range(300) : [for j in range(100) : {a = j}]]'\n") + templates(1, script+"${length(["+numbered(30, "b%d,")+"])}"), memory},
 		{"many binds", group + "bind:\n  b: &long '[" + strings.Repeat("1,", 1500) + "]'\n" + numbered(2000, "  b%d: *long\n"), memory},
 		{"a huge number in member_name", group + `member_name: 'n${"1p2000000000" + 0}'`, "outside 1e-308 to 1e308"},
 		{"arithmetic in member_name", group + "max_size: 100000\nmember_name: n${index" + strings.Repeat("+1", 90) + "}", steps},
@@ -68,6 +69,7 @@ func refusedSpecs() []costlySpec {
 		{"text that grows when stored", group + "vars: {a: \"" + strings.Repeat("<", 2<<20) + "\"}", "8 MiB"},
 		{"a long tag prefix", "%TAG ! " + strings.Repeat("a", 1<<20) + "\n---\n" + group + "vars: {a: [" + strings.Repeat("!a b,", 50_000) + "]}", memory},
 		{"many Ignition files", group + templates(1, `{"ignition": {"version": "3.0.0"}, "storage": {"files": [`+loop(50, `{"path": "/${i}-${j}"},`)+`{"path": "/a"}]}}`), "limit of"},
+		{"a long unit", group + templates(1, `{"ignition": {"version": "3.5.0"}, "systemd": {"units": [{"name": "a.service", "contents": "`+loop(4, strings.Repeat(`a=b\n`, 190))+`"}]}}`), "limit of"},
 		{"one slow template", group + templates(1, script+loop(1000, "")), "more than 5000000 steps"},
 		{"a large output", group + templates(1, script+loop(5, strings.Repeat("a", 1000))), "larger than 4 MiB"},
 		{"a large merged config", group + templates(5, script+"${indent(4000000, \"\\n\")}"), "larger than 16 MiB"},

@@ -23,6 +23,7 @@ type Limits struct {
 const (
 	maxSteps = 30_000_000
 	maxBytes = 96 << 20
+	stepTime = 100 * time.Nanosecond
 	// clockEvery keeps small work from ever timing out, however busy the service is.
 	clockEvery = 200_000
 )
@@ -63,13 +64,16 @@ func (l Limits) Start() *Budget {
 func (b *Budget) Err() error { return b.err }
 
 // Spend charges for work.
-func (b *Budget) Spend(cost Steps) error {
+func (b *Budget) Spend(cost Steps) error { return b.spend(cost, 0) }
+
+// spend leaves at least so much time.
+func (b *Budget) spend(cost Steps, ahead time.Duration) error {
 	switch b.spent += cost; {
 	case b.err != nil:
 	case b.spent > b.limits.Steps:
 		b.err = fmt.Errorf("the spec as a whole takes more than the limit of %.0f steps to render: give it fewer or simpler templates and binds", b.limits.Steps)
 	case b.limits.Time > 0 && b.spent > b.clockedAt+clockEvery:
-		if b.clockedAt = b.spent; time.Since(b.began) > b.limits.Time {
+		if b.clockedAt = b.spent; time.Since(b.began)+ahead > b.limits.Time {
 			b.err = fmt.Errorf("the spec as a whole takes more than the limit of %s to render: simplify it, or try again if the service is busy", b.limits.Time)
 		}
 	}
@@ -84,11 +88,12 @@ func (b *Budget) Hold(bytes int) error {
 	return b.err
 }
 
-// Borrow charges for work, and for memory that is free again when it is done.
+// Borrow charges for work that cannot be stopped, and for memory that is free again when it is done.
+// It refuses work that would probably end too late.
 func (b *Budget) Borrow(cost Steps, bytes int) error {
 	defer b.Release(b.held)
-	_ = b.Hold(bytes) // Spend returns its error
-	return b.Spend(cost)
+	_ = b.Hold(bytes) // spend returns its error
+	return b.spend(cost, time.Duration(cost)*stepTime)
 }
 
 // Held returns the bytes that are in use.

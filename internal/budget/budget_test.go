@@ -36,6 +36,10 @@ func TestOnlyLargeWorkRunsOutOfTime(t *testing.T) {
 		time.Sleep(Preview.Time + 1)
 		testenv.Must(t, b.Spend(clockEvery))
 		testenv.Contains(t, fmt.Sprint(b.Spend(1)), "the limit of 3s")
+
+		b = Preview.Start()
+		time.Sleep(2 * time.Second)
+		testenv.Contains(t, fmt.Sprint(b.Borrow(20_000_000, 0)), "the limit of 3s")
 	})
 }
 

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/muster-boot/muster/internal/budget"
 )
 
 // builder turns go-yaml's syntax tree into nodes, refusing what PyYAML would.
@@ -17,7 +19,29 @@ type builder struct {
 	deepest  int
 }
 
-type size struct{ values, bytes int }
+type size struct {
+	values, bytes int
+	// numerals are those of the bytes that are in scalars which patterns must tell from numbers.
+	numerals int
+}
+
+func (s size) plus(more size) size {
+	return size{s.values + more.values, s.bytes + more.bytes, s.numerals + more.numerals}
+}
+
+func (s size) minus(less size) size { return s.plus(size{-less.values, -less.bytes, -less.numerals}) }
+
+// steps is the cost of reading or writing so much.
+func (s size) steps() budget.Steps {
+	return budget.Steps(valueSteps*s.values + s.bytes/8 + numeralSteps*s.numerals)
+}
+
+func sizeOf(scalar string) size {
+	if mayBeNumber(scalar) {
+		return size{1, len(scalar), len(scalar)}
+	}
+	return size{1, len(scalar), 0}
+}
 
 // anchor is built once and shared by its aliases, so that reading never expands them.
 type anchor struct {
@@ -34,8 +58,7 @@ func build(part *Part, document *yaml.Node, words []string) (*node, *Error) {
 }
 
 func (b *builder) grow(line int, by size, depth int) *Error {
-	b.expanded.values += by.values
-	b.expanded.bytes += by.bytes
+	b.expanded = b.expanded.plus(by)
 	b.deepest = max(b.deepest, depth)
 	switch {
 	case b.expanded.values > maxValues || b.expanded.bytes > MaxPartBytes:
@@ -75,14 +98,14 @@ func (b *builder) node(source *yaml.Node, depth int, inFlow bool) (*node, *Error
 	before, deepest := b.expanded, b.deepest
 	b.deepest = depth
 	n, err := b.content(source, depth, inFlow)
-	*a = anchor{n, size{b.expanded.values - before.values, b.expanded.bytes - before.bytes}, b.deepest - depth}
+	*a = anchor{n, b.expanded.minus(before), b.deepest - depth}
 	b.deepest = max(b.deepest, deepest)
 	return n, err
 }
 
 func (b *builder) content(source *yaml.Node, depth int, inFlow bool) (*node, *Error) {
 	text := b.fill(source.Value)
-	if err := b.grow(source.Line, size{1, len(text)}, depth); err != nil {
+	if err := b.grow(source.Line, sizeOf(text), depth); err != nil {
 		return nil, err
 	}
 	inFlow = inFlow || source.Style&yaml.FlowStyle != 0

@@ -46,8 +46,8 @@ func ChargeMerge(b *budget.Budget, parts []*Part) error {
 	var all size
 	var cost budget.Steps
 	for _, p := range parts {
-		all = size{all.values + p.size.values, all.bytes + p.size.bytes}
-		cost += budget.Steps(2*all.values + p.size.bytes/8)
+		all = all.plus(p.size)
+		cost += budget.Steps(2*all.values) + p.size.steps()
 	}
 	// The writer's buffer grows by copying.
 	return b.Borrow(cost, 2*min(MaxMergedBytes, 2*all.bytes+valueBytes*all.values))

@@ -48,10 +48,11 @@ type Part struct {
 	warnings []Error
 }
 
-// What a part costs for each of its values once aliases are expanded, and for the search for a warning's nearest key.
+// What a part costs for each of its values once aliases are expanded, for a byte that may be a number's, and for the search for a warning's nearest key.
 const (
 	valueSteps   = 5
 	valueBytes   = 128
+	numeralSteps = 3
 	warningSteps = 3000
 )
 
@@ -60,7 +61,7 @@ const (
 func Parse(b *budget.Budget, name, text string, values []hcltemplate.Span) (*Part, error) {
 	p := &Part{name: name, config: &node{tag: mapTag}}
 	err := p.parse(b, text, values)
-	cost := budget.Steps(valueSteps*p.size.values + p.size.bytes/8 + warningSteps*len(p.warnings))
+	cost := p.size.steps() + budget.Steps(warningSteps*len(p.warnings))
 	if spent := cmp.Or(b.Spend(cost), b.Hold(valueBytes*p.size.values+p.size.bytes)); err == nil && spent != nil {
 		err = errorAt(0, "%v", spent)
 	}
@@ -101,7 +102,7 @@ func (p *Part) acceptScript(script string, line int) *Error {
 	if at := strings.Index(script, "\u00A0"); at >= 0 {
 		p.warn(line-1+lineAt(script, at), "a no-break space is not a space to the shell: type it again")
 	}
-	p.script, p.size = script, size{1, len(script)}
+	p.script, p.size = script, sizeOf(script)
 	return nil
 }
 

@@ -157,11 +157,14 @@ func syntaxError(b *budget.Budget, text string, err error) *Error {
 		line = 1 + sort.Search(len(lines)-1, func(last int) bool {
 			start := strings.Join(lines[:last+1], "")
 			if b.ReadYAML(start) != nil {
-				return true // the line is then too early, but the fault is as real
+				return true
 			}
 			_, same := decode(start)
 			return same != nil && same.Error() == err.Error()
 		})
+		if b.Err() != nil {
+			return errorAt(0, "%v", b.Err())
+		}
 		if strings.Contains(lines[line-1], tabMark) {
 			return errorAt(line, "not valid YAML; %s", tabAdvice)
 		}

@@ -41,7 +41,7 @@ func resolve(text string) tag {
 		return valueTag
 	}
 	switch {
-	case !strings.ContainsAny(text[:1], "0123456789+-."):
+	case !mayBeNumber(text):
 		return strTag
 	case strings.Trim(text, "01234567") == "" || intForm.MatchString(text): // every file has a mode
 		return intTag
@@ -52,6 +52,10 @@ func resolve(text string) tag {
 	default:
 		return strTag
 	}
+}
+
+func mayBeNumber(text string) bool {
+	return text != "" && strings.ContainsAny(text[:1], "0123456789+-.")
 }
 
 // maxDigits is the longest number that Python reads.

@@ -48,10 +48,28 @@ func (c *compiler) compile(expr hclsyntax.Expression, in scope, role role) hclsy
 		return nil
 	}
 	m := &metered{Expression: c.rewrite(expr, in), role: role, cost: 2}
+	m.cost += buildingSteps(m.Expression)
 	if in.loop != nil {
 		m.cost += steps(in.loop.depth) / 4
 	}
 	return m
+}
+
+// buildingSteps charges for the memory of a new collection. The smallest map takes 600 bytes, since its type is a map too.
+func buildingSteps(expr hclsyntax.Expression) steps {
+	switch e := expr.(type) {
+	case *hclsyntax.ObjectConsExpr:
+		return 60
+	case *hclsyntax.ForExpr:
+		if e.KeyExpr != nil {
+			return 60
+		}
+		return 8
+	case *hclsyntax.TupleConsExpr:
+		return 8
+	default:
+		return 0
+	}
 }
 
 func (c *compiler) compileAll(exprs []hclsyntax.Expression, in scope, role role) {

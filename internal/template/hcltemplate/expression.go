@@ -37,8 +37,8 @@ func (e Expression) Value(b *budget.Budget, vars map[string]cty.Value) (cty.Valu
 	if err := e.execute(r); err != nil {
 		return cty.NilVal, err
 	}
-	// Making 8 bytes takes a step or more.
-	if err := b.Hold(8 * int(r.spent)); err != nil {
+	// A step makes up to 8 bytes of text, and somewhat more of small lists and maps.
+	if err := b.Hold(12 * int(r.spent)); err != nil {
 		return cty.NilVal, &Error{Template: e.name, Message: err.Error()}
 	}
 	if r.result.Type() == cty.NilType {

@@ -2,6 +2,7 @@ package ignition
 
 import (
 	"encoding/base64"
+
 	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/template/cloudconfig"
 )
@@ -10,20 +11,26 @@ import (
 const (
 	valueSteps = 60
 	valueBytes = 2048
+	// A line may be one of a unit's, which each pass parses.
+	lineSteps = 4
+	lineBytes = 64
 	// parsePasses is for reading a config of the oldest version, which is translated to each later one in turn.
 	parsePasses = 5
 	// encodePasses is for finding the lowest version that holds the result.
 	encodePasses = 12
 )
 
-type size struct{ values, bytes int }
+type size struct{ values, lines, bytes int }
 
 // builtinSize is about that of muster's own files and units.
-var builtinSize = size{100, 32 << 10}
+var builtinSize = size{100, 100, 32 << 10}
 
-func (s size) pass() budget.Steps { return budget.Steps(valueSteps*s.values + s.bytes/8) }
+// pass has a square in it, since each link is compared with each file.
+func (s size) pass() budget.Steps {
+	return budget.Steps(valueSteps*s.values + s.values*s.values/200 + lineSteps*s.lines + s.bytes/8)
+}
 
-func (s size) memory() int { return valueBytes*s.values + 4*s.bytes }
+func (s size) memory() int { return valueBytes*s.values + lineBytes*s.lines + 4*s.bytes }
 
 // measure counts the values of JSON text. One that is nested deeper than any field counts for more, since each level walks it again.
 func measure(text string) size {
@@ -33,7 +40,7 @@ func measure(text string) size {
 		case c == '"':
 			inString = !inString
 		case c == '\\':
-			i++
+			i, s.lines = i+1, s.lines+1
 		case inString:
 		case c == '[' || c == '{':
 			depth++
@@ -56,7 +63,7 @@ func ChargeMerge(b *budget.Budget, parts []*Part, scripts []*cloudconfig.Part) e
 	}
 	var cost budget.Steps
 	for _, p := range parts {
-		all = size{all.values + p.size.values, all.bytes + p.size.bytes}
+		all = size{all.values + p.size.values, all.lines + p.size.lines, all.bytes + p.size.bytes}
 		cost += all.pass()
 	}
 	return b.Borrow(cost+encodePasses*all.pass(), 2*all.memory())
