@@ -95,28 +95,19 @@ func (n *node) describe() string {
 // entrySet gathers a map's entries as a Python dict does: a repeated key keeps its place and first spelling.
 type entrySet struct {
 	entries []entry
-	// Most maps have so few keys that a search is faster than an index, and needs no memory.
-	first  [8]identity
-	places map[identity]int // of the later ones
+	places  map[identity]int
 }
 
 // place returns the entry for key, which has no value yet if it is new.
 func (s *entrySet) place(key *node) *entry {
-	id, next := identify(key), len(s.entries)
-	if i := slices.Index(s.first[:min(next, len(s.first))], id); i >= 0 {
-		return &s.entries[i]
+	id := identify(key)
+	i, known := s.places[id]
+	if !known {
+		if s.places == nil {
+			s.places = map[identity]int{}
+		}
+		i = len(s.entries)
+		s.places[id], s.entries = i, append(s.entries, entry{key: key})
 	}
-	if i, known := s.places[id]; known {
-		return &s.entries[i]
-	}
-	switch {
-	case next < len(s.first):
-		s.first[next] = id
-	case s.places == nil:
-		s.places = map[identity]int{id: next}
-	default:
-		s.places[id] = next
-	}
-	s.entries = append(s.entries, entry{key: key})
-	return &s.entries[next]
+	return &s.entries[i]
 }

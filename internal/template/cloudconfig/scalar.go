@@ -43,7 +43,7 @@ func resolve(text string) tag {
 	switch {
 	case !mayBeNumber(text):
 		return strTag
-	case strings.Trim(text, "01234567") == "" || intForm.MatchString(text): // every file has a mode
+	case intForm.MatchString(text):
 		return intTag
 	case floatForm.MatchString(text):
 		return floatTag
