@@ -41,9 +41,7 @@ func decode(t *testing.T, text []byte) config {
 func cloudConfig(t *testing.T, o Origin, s *spec.Spec) []byte {
 	t.Helper()
 	text, err := CloudConfig(o, s, founder())
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return text
 }
 

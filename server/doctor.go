@@ -61,7 +61,7 @@ func (h *handlers) ExamineCluster(w http.ResponseWriter, r *http.Request, name s
 		findings := doctor.Examine(r.Context(), status, prober, public)
 		// What the doctor has just probed for itself is not said twice.
 		for _, f := range status.Findings {
-			if !slices.Contains([]string{"member", "tls", "credentials", "identity"}, f.Check) {
+			if f.Member == "" || !slices.Contains([]string{"member", "tls", "credentials", "identity"}, f.Check) {
 				findings = append(findings, findingView(f))
 			}
 		}

@@ -58,7 +58,7 @@ func (r *Roster) certificateFindings(now time.Time) (all []Finding) {
 		for _, c := range certificates {
 			if validity := (Validity{c.NotBefore, c.NotAfter}); validity.EndsSoon(now) {
 				all = append(all, Finding{
-					Check: "tls", Detail: fmt.Sprintf("the spec's certificates.%s %s", one[0], validity.phrase(now)),
+					Check: "tls", Fault: now.After(c.NotAfter), Detail: fmt.Sprintf("the spec's certificates.%s %s", one[0], validity.phrase(now)),
 					Mend: r.replacement(one[0]),
 				})
 			}

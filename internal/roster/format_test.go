@@ -12,9 +12,7 @@ import (
 // Lines are added to it, and never changed.
 func TestStoredFieldsAreKept(t *testing.T) {
 	text, err := os.ReadFile("testdata/records.txt")
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	for line := range strings.Lines(string(text)) {
 		key, then, _ := strings.Cut(strings.TrimSpace(line), " ")
 		r := Empty(World{})

@@ -17,6 +17,8 @@ import (
 	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // TestStories runs the files in testdata; testdata/README.md gives their commands. -rewrite renews the expected output.
@@ -96,9 +98,7 @@ func (s *story) say(format string, args ...any) {
 }
 
 func (s *story) commit() {
-	if err := s.roster.CheckInvariants(); err != nil {
-		s.t.Fatal(err)
-	}
+	testenv.Must(s.t, s.roster.CheckInvariants())
 	for _, record := range s.roster.TakeChanges() {
 		if s.stored[record.Key] = record.Value; record.Value == nil {
 			delete(s.stored, record.Key)
@@ -117,9 +117,7 @@ func (s *story) load() *roster.Roster {
 		records = append(records, roster.Record{Key: key, Value: s.stored[key]})
 	}
 	r, err := roster.Load(s.world, records)
-	if err != nil {
-		s.t.Fatal(err)
-	}
+	testenv.Must(s.t, err)
 	return r
 }
 
@@ -131,9 +129,7 @@ func (s *story) round() bool {
 		s.roster.SawSenders(s.etcd.probe(senders))
 	}
 	action := s.roster.Step(round, s.etcd.probe(round), s.now)
-	if err := s.roster.CheckInvariants(); err != nil {
-		s.t.Fatal(err)
-	}
+	testenv.Must(s.t, s.roster.CheckInvariants())
 	if action == nil {
 		return false
 	}
@@ -322,9 +318,7 @@ func (s *story) operatorCommand(command, input string) bool {
 	switch command {
 	case "apply":
 		given, err := spec.Parse([]byte("name: c\n" + input))
-		if err != nil {
-			s.t.Fatal(err)
-		}
+		testenv.Must(s.t, err)
 		if _, no := s.roster.Apply(given, s.now); no != nil {
 			s.tell(command, no, "")
 		}
@@ -421,9 +415,7 @@ func (s *story) worldCommand(command string) bool {
 		s.settle()
 	case "watch", "jump":
 		d, err := time.ParseDuration(s.words[0])
-		if err != nil {
-			s.t.Fatal(err)
-		}
+		testenv.Must(s.t, err)
 		if command == "jump" {
 			s.now = s.now.Add(d)
 			s.settle()

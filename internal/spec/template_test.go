@@ -9,6 +9,8 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 const aGroup = "name: web\nkind: group\nsize: 2\n"
@@ -16,9 +18,7 @@ const aGroup = "name: web\nkind: group\nsize: 2\n"
 func parseGroup(t *testing.T, fields string) *Spec {
 	t.Helper()
 	s, err := Parse([]byte(aGroup + fields))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return s
 }
 
@@ -30,13 +30,9 @@ func TestVarsKeepTheirTypesThroughTheStore(t *testing.T) {
   big: 123456789012345678901234567890.5
 `)
 	var stored *Spec
-	if err := json.Unmarshal(encode(s), &stored); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, json.Unmarshal(encode(s), &stored))
 	again, err := Parse(stored.JSON())
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	text := cty.StringVal
 	b := cty.TupleVal([]cty.Value{cty.NumberIntVal(1), text("1"), cty.True, cty.NullVal(cty.DynamicPseudoType)})
 	want := cty.ObjectVal(map[string]cty.Value{

@@ -39,9 +39,7 @@ func (s *Service) Sibling(host int) *Service {
 // Signal sends a signal to the process.
 func (s *Service) Signal(signal os.Signal) {
 	s.T.Helper()
-	if err := s.process.Process.Signal(signal); err != nil {
-		s.T.Fatal(err)
-	}
+	testenv.Must(s.T, s.process.Process.Signal(signal))
 }
 
 // ByHand starts a daemon in dir that muster knows nothing of, and that nothing restarts. It returns how to kill it.

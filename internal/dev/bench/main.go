@@ -36,8 +36,14 @@ func main() {
 		name string
 		run  func()
 	}{
-		{"checkin", checkIns}, {"fetch", fetchAgain}, {"boot", firstBoots}, {"replace", replacements},
-		{"hold", heldWaiters}, {"start", startUp}, {"hostile", hostileNeighbour}, {"etcd", etcdChanges},
+		{"checkin", checkIns},
+		{"fetch", fetchAgain},
+		{"boot", firstBoots},
+		{"replace", replacements},
+		{"hold", heldWaiters},
+		{"start", startUp},
+		{"hostile", hostileNeighbour},
+		{"etcd", etcdChanges},
 	} {
 		if regexp.MustCompile(*only).MatchString(row.name) {
 			row.run()

@@ -120,10 +120,11 @@ func (s *stage) serve() error {
 		return err
 	}
 	s.server = server
-	return s.until(10*time.Second, func() error {
-		_, err := s.call("", "status")
-		return err
-	})
+	for end := time.Now().Add(10 * time.Second); ; time.Sleep(100 * time.Millisecond) {
+		if _, err := s.call("", "status"); err == nil || s.ctx.Err() != nil || time.Now().After(end) {
+			return err
+		}
+	}
 }
 
 // call runs the CLI, and returns what it printed.
@@ -144,14 +145,6 @@ func (s *stage) show(input string, args ...string) error {
 	output, err := s.call(input, args...)
 	fmt.Print(output)
 	return err
-}
-
-func (s *stage) until(deadline time.Duration, check func() error) error {
-	for end := time.Now().Add(deadline); ; time.Sleep(100 * time.Millisecond) {
-		if err := check(); err == nil || s.ctx.Err() != nil || time.Now().After(end) {
-			return err
-		}
-	}
 }
 
 func (s *stage) boot(count int) {

@@ -8,183 +8,103 @@ import (
 // Count is something that a schedule may reach. One that is never reached is a hole in the simulation.
 type Count int
 
-const (
-	founding Count = iota
-	newSaid
-	lateFounder
-	add
-	promotion
-	removal
-	leaderMove
-	failedJoin
-	rejoin
-	sentAway
-	groupDeparture
-	selfJoin
-	selfPromotion
-	gracefulLeave
-	formerRejoined
-	healed
-	lostMajority
-	refusedCall
-	settling
-	lostCall
-	lostOutcome
-	delayedCall
-	lateApply
-	lostRequest
-	lostAnswer
-	repeatedRequest
-	reboot
-	silentHost
-	destruction
-	wipe
-	partition
-	hiddenHost
-	stuckDaemon
-	laggard
-	slowLoad
-	slowInstall
-	move
-	reusedAddress
-	strikeMidPass
-	idleCrash
-	crashBeforeCommit
-	crashAfterCommit
-	crashAfterCall
-	freeze
-	slowStep
-	storeOutage
-	failedCommit
-	ambiguousCommit
-	lateCommit
-	conflict
-	reload
-	secondLeader
-	fenced
-	deposedCall
-	resize
-	retirement
-	lease
-	reset
-	slowObedience
-	overlap
-	impostor
-	firewall
-	lockout
-	outage
-	roaming
-	memberUpdate
-	voterByHand
-	removalByHand
-	forcedCluster
-	lostStore
-	restoredBackup
-	drill
-	adoption
-	secondName
-	dependentLease
-	unknownToken
-	rotation
-	gaveWay
-	restore
-	deletion
-	refusedEnding
-	tidied
-	suspension
-	kindsOfCount
-)
+var countNames []string
 
-var countNames = [kindsOfCount]string{
-	founding:          "foundings",
-	newSaid:           "answers of `new`",
-	lateFounder:       "late founders",
-	add:               "adds",
-	promotion:         "promotions",
-	removal:           "removals",
-	leaderMove:        "moves of leadership",
-	failedJoin:        "failed joins",
-	rejoin:            "rejoins",
-	sentAway:          "instances sent away",
-	groupDeparture:    "seats lost in a group",
-	selfJoin:          "joins by gossip",
-	selfPromotion:     "promotions by autopilot",
-	gracefulLeave:     "servers asked to leave",
-	formerRejoined:    "removed servers that joined again",
-	healed:            "healed clusters",
-	lostMajority:      "resets after a lost majority",
-	refusedCall:       "refused calls",
-	settling:          "adds refused while settling",
-	lostCall:          "lost calls",
-	lostOutcome:       "calls whose answer was lost",
-	delayedCall:       "delayed calls",
-	lateApply:         "calls applied late",
-	lostRequest:       "lost requests",
-	lostAnswer:        "lost answers",
-	repeatedRequest:   "repeated requests",
-	reboot:            "reboots",
-	silentHost:        "silent hosts",
-	destruction:       "destroyed instances",
-	wipe:              "wiped disks",
-	partition:         "partitions",
-	hiddenHost:        "hosts that muster cannot reach",
-	stuckDaemon:       "daemons that will not start",
-	laggard:           "instances that never catch up",
-	slowLoad:          "snapshots that take longer than join_timeout to load",
-	slowInstall:       "slow installs",
-	move:              "changed addresses",
-	reusedAddress:     "reused addresses",
-	strikeMidPass:     "faults in the middle of a pass",
-	idleCrash:         "crashes between passes",
-	crashBeforeCommit: "crashes before a commit",
-	crashAfterCommit:  "crashes after a commit",
-	crashAfterCall:    "crashes after a call",
-	freeze:            "freezes of muster",
-	slowStep:          "slow commits and calls",
-	storeOutage:       "outages of the store",
-	failedCommit:      "failed commits",
-	ambiguousCommit:   "commits whose answer was lost",
-	lateCommit:        "commits that landed late",
-	conflict:          "conflicts",
-	reload:            "reloads",
-	secondLeader:      "second leaders",
-	fenced:            "refusals by the fence",
-	deposedCall:       "calls of a past leader applied late",
-	resize:            "resizes",
-	retirement:        "retirements",
-	lease:             "leases",
-	reset:             "resets",
-	suspension:        "suspensions of muster while it listens",
-	slowObedience:     "orders that were obeyed late",
-	overlap:           "commands that overlap",
-	impostor:          "requests in a live member's name",
-	firewall:          "firewalls in front of every member",
-	lockout:           "refusals of muster's credentials",
-	outage:            "outages in which no member of a group is heard",
-	roaming:           "members that went on at another address",
-	memberUpdate:      "member updates by hand",
-	voterByHand:       "voters added by hand",
-	removalByHand:     "removals by hand",
-	forcedCluster:     "forced new clusters",
-	lostStore:         "lost stores",
-	restoredBackup:    "restored backups",
-	drill:             "copies served beside the service",
-	adoption:          "adoptions",
-	secondName:        "tries to adopt under a second name",
-	dependentLease:    "leases in a dependent",
-	unknownToken:      "check-ins with an unknown boot token",
-	rotation:          "old boot tokens given back",
-	gaveWay:           "resets that gave way to a newer formation",
-	restore:           "restores",
-	deletion:          "deletes",
-	refusedEnding:     "resets, restores and deletes that had to be refused",
-	tidied:            "leftovers cleared by hand",
+func counted(name string) Count {
+	countNames = append(countNames, name)
+	return Count(len(countNames) - 1)
 }
+
+var (
+	founding          = counted("foundings")
+	newSaid           = counted("answers of `new`")
+	lateFounder       = counted("late founders")
+	add               = counted("adds")
+	promotion         = counted("promotions")
+	removal           = counted("removals")
+	leaderMove        = counted("moves of leadership")
+	failedJoin        = counted("failed joins")
+	rejoin            = counted("rejoins")
+	sentAway          = counted("instances sent away")
+	groupDeparture    = counted("seats lost in a group")
+	selfJoin          = counted("joins by gossip")
+	selfPromotion     = counted("promotions by autopilot")
+	gracefulLeave     = counted("servers asked to leave")
+	formerRejoined    = counted("removed servers that joined again")
+	healed            = counted("healed clusters")
+	lostMajority      = counted("resets after a lost majority")
+	refusedCall       = counted("refused calls")
+	settling          = counted("adds refused while settling")
+	lostCall          = counted("lost calls")
+	lostOutcome       = counted("calls whose answer was lost")
+	delayedCall       = counted("delayed calls")
+	lateApply         = counted("calls applied late")
+	lostRequest       = counted("lost requests")
+	lostAnswer        = counted("lost answers")
+	repeatedRequest   = counted("repeated requests")
+	reboot            = counted("reboots")
+	silentHost        = counted("silent hosts")
+	destruction       = counted("destroyed instances")
+	wipe              = counted("wiped disks")
+	partition         = counted("partitions")
+	hiddenHost        = counted("hosts that muster cannot reach")
+	stuckDaemon       = counted("daemons that will not start")
+	laggard           = counted("instances that never catch up")
+	slowLoad          = counted("snapshots that take longer than join_timeout to load")
+	slowInstall       = counted("slow installs")
+	move              = counted("changed addresses")
+	reusedAddress     = counted("reused addresses")
+	strikeMidPass     = counted("faults in the middle of a pass")
+	idleCrash         = counted("crashes between passes")
+	crashBeforeCommit = counted("crashes before a commit")
+	crashAfterCommit  = counted("crashes after a commit")
+	crashAfterCall    = counted("crashes after a call")
+	freeze            = counted("freezes of muster")
+	slowStep          = counted("slow commits and calls")
+	storeOutage       = counted("outages of the store")
+	failedCommit      = counted("failed commits")
+	ambiguousCommit   = counted("commits whose answer was lost")
+	lateCommit        = counted("commits that landed late")
+	conflict          = counted("conflicts")
+	reload            = counted("reloads")
+	secondLeader      = counted("second leaders")
+	fenced            = counted("refusals by the fence")
+	deposedCall       = counted("calls of a past leader applied late")
+	resize            = counted("resizes")
+	retirement        = counted("retirements")
+	lease             = counted("leases")
+	reset             = counted("resets")
+	suspension        = counted("suspensions of muster while it listens")
+	slowObedience     = counted("orders that were obeyed late")
+	overlap           = counted("commands that overlap")
+	impostor          = counted("requests in a live member's name")
+	firewall          = counted("firewalls in front of every member")
+	lockout           = counted("refusals of muster's credentials")
+	outage            = counted("outages in which no member of a group is heard")
+	roaming           = counted("members that went on at another address")
+	memberUpdate      = counted("member updates by hand")
+	voterByHand       = counted("voters added by hand")
+	removalByHand     = counted("removals by hand")
+	forcedCluster     = counted("forced new clusters")
+	lostStore         = counted("lost stores")
+	restoredBackup    = counted("restored backups")
+	drill             = counted("copies served beside the service")
+	adoption          = counted("adoptions")
+	secondName        = counted("tries to adopt under a second name")
+	dependentLease    = counted("leases in a dependent")
+	unknownToken      = counted("check-ins with an unknown boot token")
+	rotation          = counted("old boot tokens given back")
+	gaveWay           = counted("resets that gave way to a newer formation")
+	restore           = counted("restores")
+	deletion          = counted("deletes")
+	refusedEnding     = counted("resets, restores and deletes that had to be refused")
+	tidied            = counted("leftovers cleared by hand")
+)
 
 func (c Count) String() string { return countNames[c] }
 
-// Counts says how often each was reached.
-type Counts [kindsOfCount]int
+// Counts says how often each was reached. It has room to spare.
+type Counts [128]int
 
 // Add adds the counts of another simulator.
 func (c *Counts) Add(other *Counts) {
@@ -195,8 +115,8 @@ func (c *Counts) Add(other *Counts) {
 
 func (c *Counts) String() string {
 	var text strings.Builder
-	for what, n := range c {
-		fmt.Fprintf(&text, "%12d %s\n", n, Count(what))
+	for what, name := range countNames {
+		fmt.Fprintf(&text, "%12d %s\n", c[what], name)
 	}
 	return text.String()
 }

@@ -33,7 +33,7 @@ func TestSchedules(t *testing.T) {
 			violation, lines[0], strings.Join(lines[max(1, len(lines)-40):], ""), violation.Seed)
 	}
 	t.Logf("%d schedules, and no violation:\n%s", *schedules, counts)
-	for what, n := range counts {
+	for what, n := range counts[:len(countNames)] {
 		if n == 0 {
 			t.Errorf("no schedule reached: %s", Count(what))
 		}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // mock returns the spec and the address of an agent that is played by handler.
@@ -19,9 +21,7 @@ func mock(t *testing.T, fields string, handler http.HandlerFunc) (*spec.Spec, ne
 	t.Cleanup(agent.Close)
 	at := netip.MustParseAddrPort(agent.Listener.Addr().String())
 	s, err := spec.Parse(fmt.Appendf(nil, "name: a\nkind: consul\nsize: 1\ntls: none\nports: {client: %d}\n%s", at.Port(), fields))
-	if err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, err)
 	return s, at.Addr()
 }
 
@@ -34,9 +34,7 @@ func TestClientTakesNothingFromTheEnvironment(t *testing.T) {
 		client, err := Client(mock(t, fields, func(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprintf(w, "%q", r.URL.RawQuery+r.Header.Get("Authorization")+r.Header.Get(tokenHeader))
 		}))
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.Must(t, err)
 		if sent, err := client.Status().Leader(); err != nil || sent != want {
 			t.Errorf("the request carried %q, not %q: %v", sent, want, err)
 		}

@@ -33,9 +33,7 @@ func validate(t *testing.T, config object) string {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "consul.json")
 	config.merge(object{"data_dir": jsonOf(t.TempDir()), "bind_addr": jsonOf("127.0.0.1"), "disable_update_check": jsonOf(true)})
-	if err := os.WriteFile(file, jsonOf(config), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	testenv.Must(t, os.WriteFile(file, jsonOf(config), 0o600))
 	out, _ := exec.Command(testenv.Consul(t), "validate", file).CombinedOutput()
 	return string(out)
 }

@@ -39,7 +39,7 @@ func Examine(ctx context.Context, status roster.Status, prober driver.Driver, pu
 	default:
 		findings = checkGroup(ctx, status)
 	}
-	return slices.Concat(findings, checkCredentials(status.Spec, time.Now()), <-ofURL)
+	return slices.Concat(findings, <-ofURL)
 }
 
 func ok(check, format string, args ...any) api.Finding {

@@ -181,10 +181,6 @@ func TestFaultsThatNeedNoSocket(t *testing.T) {
 	s.status.Members = append(s.status.Members, member("prod-1", other))
 	expect(t, checkVersions(s.status, map[netip.Addr]roster.Probe{loopback: {Version: "3.6.4"}, other: {Version: "3.7.0"}}), "warning version", "3.6 on prod-0; 3.7 on prod-1", "muster roll")
 
-	certificates, _, err := pki.Certificates(s.ca.Certificate)
-	s.must(err)
-	expect(t, checkCredentials(s.status.Spec, certificates[0].NotAfter.Add(-day)), "warning tls", "certificates.ca ends", "new one")
-	expect(t, checkCredentials(s.status.Spec, certificates[0].NotAfter.Add(day)), "fault tls", "certificates.ca ended", "new one")
 	expect(t, []api.Finding{unreachable("https://muster.example", &net.DNSError{Err: "no such host"})}, "fault url", "no such host", "DNS record")
 
 	// A firewall's silence ends as this dial does.

@@ -6,13 +6,11 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"net/netip"
 	"time"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
@@ -83,21 +81,3 @@ func checkHandshake(ctx context.Context, s *spec.Spec, address netip.Addr, probe
 	return []api.Finding{f}
 }
 
-// checkCredentials looks at the certificates that muster itself holds for the cluster.
-func checkCredentials(s *spec.Spec, now time.Time) (findings []api.Finding) {
-	for _, held := range []struct{ field, text string }{{"certificates.ca", s.Certificates.CA}, {"certificates.client_cert", s.Certificates.ClientCert}} {
-		certificates, _, _ := pki.Certificates(held.text) // none where the spec has none
-		mend := fmt.Sprintf("put a renewed one in the spec's `%s`, and apply it", held.field)
-		if s.TLS == spec.TLSManaged {
-			mend = "a founded cluster keeps its CA, so move the data to a cluster with a new one"
-		}
-		for _, c := range certificates {
-			if now.After(c.NotAfter) {
-				findings = append(findings, fault(tlsCheck, mend, "%s ended at %s", held.field, end(c)))
-			} else if endsSoon(c, now) {
-				findings = append(findings, warning(tlsCheck, mend, "%s ends at %s", held.field, end(c)))
-			}
-		}
-	}
-	return findings
-}
