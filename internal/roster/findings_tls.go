@@ -10,17 +10,18 @@ import (
 	"github.com/muster-boot/muster/internal/spec"
 )
 
-// certificateNotice is how long before its end a certificate gets a warning.
-const certificateNotice = 30 * 24 * time.Hour
+const day = 24 * time.Hour
 
 // Validity is the time for which a certificate holds.
 type Validity struct{ From, Until time.Time }
 
-// EndsSoon spares a short-lived certificate, which something renews often, until a third of its life is left.
-func (v Validity) EndsSoon(now time.Time) bool {
-	notice := certificateNotice
-	if life := v.Until.Sub(v.From); life < 7*24*time.Hour {
-		notice = life / 3
+// EndsSoon is true for the last third of a certificate's life, up to 30 days. Somebody gets two weeks to renew it by hand,
+// unless muster does that, or it is so short-lived that something must.
+func (v Validity) EndsSoon(managed bool, now time.Time) bool {
+	life := v.Until.Sub(v.From)
+	notice := min(life/3, 30*day)
+	if !managed && life >= 7*day {
+		notice = max(notice, 14*day)
 	}
 	return !v.Until.IsZero() && v.Until.Sub(now) < notice
 }
@@ -41,14 +42,11 @@ func (r *Roster) certificateFindings(now time.Time) (all []Finding) {
 		if s.Member == nil || s.watch.refuses {
 			continue
 		}
-		validity := s.watch.certificate
-		soon := validity.EndsSoon(now)
-		if r.spec.TLS == spec.TLSManaged && !s.Member.Expires.IsZero() {
-			// It should have been renewed with two thirds of its life left.
-			validity.Until = s.Member.Expires
-			soon = validity.Until.Sub(now) < time.Duration(r.spec.Certificates.Lifetime)/3
+		validity, managed := s.watch.certificate, r.spec.TLS == spec.TLSManaged
+		if until := s.Member.Expires; managed && !until.IsZero() {
+			validity = Validity{until.Add(-time.Duration(r.spec.Certificates.Lifetime)), until}
 		}
-		if soon {
+		if validity.EndsSoon(managed, now) {
 			all = append(all, Finding{Check: "tls", Member: s.Name, Detail: "its certificate " + validity.phrase(now), Mend: r.renewal()})
 		}
 	}
@@ -56,7 +54,7 @@ func (r *Roster) certificateFindings(now time.Time) (all []Finding) {
 	for _, one := range [][2]string{{"ca", held.CA}, {"client_cert", held.ClientCert}} {
 		certificates, _, _ := pki.Certificates(one[1]) // none where the spec has none
 		for _, c := range certificates {
-			if validity := (Validity{c.NotBefore, c.NotAfter}); validity.EndsSoon(now) {
+			if validity := (Validity{c.NotBefore, c.NotAfter}); validity.EndsSoon(false, now) {
 				all = append(all, Finding{
 					Check: "tls", Fault: now.After(c.NotAfter), Detail: fmt.Sprintf("the spec's certificates.%s %s", one[0], validity.phrase(now)),
 					Mend: r.replacement(one[0]),

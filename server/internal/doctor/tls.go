@@ -26,8 +26,8 @@ func isOutOfDate(err error) bool {
 	return found && invalid.Reason == x509.Expired
 }
 
-func endsSoon(c *x509.Certificate, now time.Time) bool {
-	return roster.Validity{From: c.NotBefore, Until: c.NotAfter}.EndsSoon(now)
+func endsSoon(c *x509.Certificate, managed bool) bool {
+	return roster.Validity{From: c.NotBefore, Until: c.NotAfter}.EndsSoon(managed, time.Now())
 }
 
 func end(c *x509.Certificate) string { return c.NotAfter.UTC().Format(time.RFC3339) }
@@ -64,7 +64,7 @@ func checkHandshake(ctx context.Context, s *spec.Spec, address netip.Addr, probe
 	leaf, err := handshake(ctx, endpoint, config)
 	var f api.Finding
 	switch {
-	case err == nil && endsSoon(leaf, time.Now()):
+	case err == nil && endsSoon(leaf, s.TLS == spec.TLSManaged):
 		f = warning(tlsCheck, renew, "its certificate ends at %s", end(leaf))
 	case err == nil:
 		return nil

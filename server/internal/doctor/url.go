@@ -10,7 +10,6 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/pki"
@@ -85,7 +84,7 @@ func callURL(ctx context.Context, cluster string, public Public) []api.Finding {
 		findings = append(findings, warning(urlCheck, "start the server with `--trusted-proxies "+arrival.Source.String()+"`",
 			"a proxy is in front and is not trusted, so every instance seems to ask from %s", arrival.Source))
 	}
-	if response.TLS != nil && endsSoon(response.TLS.PeerCertificates[0], time.Now()) {
+	if response.TLS != nil && endsSoon(response.TLS.PeerCertificates[0], false) {
 		findings = append(findings, warning(urlCheck, "renew it; the server reads `--tls-cert` again when it changes", "the certificate of %s ends at %s", public.URL, end(response.TLS.PeerCertificates[0])))
 	}
 	return findings
