@@ -108,6 +108,9 @@ func (w *world) outdateBackup() {
 	if w.plot.endings && w.chance(60) {
 		w.raiseFirewall(2 * time.Minute)
 	}
+	if w.plot.endings && w.ledger.head.Formation.Token == "" && w.chance(50) {
+		w.end(restoring, false) // the operator takes the cluster for lost, before any member has checked in
+	}
 	if w.chance(60) {
 		w.operator.quietUntil = w.now.Add(50 * time.Second) // until the members that the backup knows are taken for gone
 	}
