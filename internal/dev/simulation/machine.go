@@ -185,9 +185,12 @@ func (m *machine) ask(start bool) {
 			if m.life != life || (start && m.data != nil) {
 				return // no request first reaches muster after its sender has gone on
 			}
+			deposed := p != w.leader
 			answer, err := c.Ask(p.life, new(q), askWait)
 			if err != nil {
 				answer = new(steward.Answer)
+			} else if deposed && !p.crashed {
+				w.fail("rule 2: %s answers %s, who asked after it was deposed", p.name, m.id)
 			}
 			if w.trace != nil {
 				w.note("%s at %s asks %s (start=%t started=%t): %s %s %v", m.id, q.Address, p.name, start, q.Started, answer.Facts.State, answer.Facts.InitialCluster, err)
