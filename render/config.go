@@ -3,12 +3,12 @@ package render
 import (
 	"fmt"
 
-	"github.com/muster-boot/muster/internal/budget"
-	"github.com/muster-boot/muster/internal/cache"
 	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/template"
+	"github.com/muster-boot/muster/internal/template/budget"
+	"github.com/muster-boot/muster/internal/template/cache"
 )
 
 // CloudConfig returns the cloud-config of a seated instance. Its last line is #end, by which the loader knows that it is whole.

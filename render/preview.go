@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/template"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 const bootTokenMask = "BOOT_TOKEN"

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/template"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 func TestTemplatesCannotDropTheGuard(t *testing.T) {

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/api"
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/nearest"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
+	"github.com/muster-boot/muster/internal/template/budget"
 	"github.com/muster-boot/muster/render"
 )
 

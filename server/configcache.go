@@ -3,9 +3,9 @@ package server
 import (
 	"bytes"
 
-	"github.com/muster-boot/muster/internal/cache"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/internal/template"
+	"github.com/muster-boot/muster/internal/template/cache"
 	"github.com/muster-boot/muster/render"
 )
 

@@ -5,12 +5,12 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/muster-boot/muster/internal/cache"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/internal/template"
+	"github.com/muster-boot/muster/internal/template/cache"
 	"github.com/muster-boot/muster/render"
 )
 

@@ -43,6 +43,7 @@ func TestPagesAndSummaries(t *testing.T) {
 		h.admin("GET "+route+"limit=0", "").is(http.StatusOK, `"seats_found":4`, `"members":[]`, `"carriers":[]`)
 		h.admin("GET "+route+"limit=-1", "").is(http.StatusBadRequest, "limit: must not be negative")
 	}
+	h.admin("GET /v1/clusters/prod?search="+strings.Repeat("x", 201), "").is(http.StatusBadRequest, "search: must be")
 	h.admin("GET /v1/clusters/prod?state=dead", "").is(http.StatusBadRequest, "state: must be")
 }
 

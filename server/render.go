@@ -5,11 +5,11 @@ import (
 
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/access"
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/internal/template"
+	"github.com/muster-boot/muster/internal/template/budget"
 	"github.com/muster-boot/muster/internal/template/preview"
 	"github.com/muster-boot/muster/render"
 )

@@ -39,6 +39,7 @@ var statusExit = map[int]int{
 	http.StatusUnprocessableEntity:   exitUsage,
 	http.StatusNotFound:              exitNotFound,
 	http.StatusServiceUnavailable:    exitNotYet,
+	http.StatusTooManyRequests:       exitNotYet,
 	http.StatusUnauthorized:          exitUnauthorized,
 	http.StatusForbidden:             exitUnauthorized,
 }

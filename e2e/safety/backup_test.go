@@ -46,7 +46,7 @@ func TestCopyOfTheStoreLeavesANewConsulServerAlone(t *testing.T) {
 	c.Verify(members...)
 	stillRun()
 
-	_, warning := awaitFinding(drill, "prod", "backup")
+	_, warning := awaitFinding(drill, "backup")
 	testenv.Equal(t, "the verdict", warning.Verdict, api.VerdictWarning)
 }
 

@@ -81,7 +81,7 @@ func TestForcedNewClusterIsAFaultAndStopsNobody(t *testing.T) {
 	loneRuns := noteStarts(t, lone)
 
 	awaitOK(t, 10, members...)
-	status, split := awaitFinding(s, "prod", "split", "prod-0", "prod-1", "prod-2")
+	status, split := awaitFinding(s, "split", "prod-0", "prod-1", "prod-2")
 	testenv.Equal(t, "the verdict", split.Verdict, api.VerdictFault)
 	testenv.Equal(t, "the phase is healthy", status.Phase == api.PhaseHealthy, false)
 	testenv.Equal(t, "the number of seated members", len(status.Members), 3)

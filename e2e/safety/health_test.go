@@ -69,9 +69,9 @@ func TestCertificateThatIsNotRenewedIsAWarningAndThenTheCause(t *testing.T) {
 	awaitOK(t, 1, members[0])
 	mute(true, members[0])
 
-	_, warning := awaitFinding(c.Service, "prod", "tls", "its certificate expires at")
+	_, warning := awaitFinding(c.Service, "tls", "its certificate expires at")
 	testenv.Equal(t, "the warning", fmt.Sprint(warning.Verdict, " ", warning.Member), "warning "+members[0].Seen().Name)
-	_, fault := awaitFinding(c.Service, "prod", "tls", "its certificate has expired")
+	_, fault := awaitFinding(c.Service, "tls", "its certificate has expired")
 	testenv.Equal(t, "the fault", fmt.Sprint(fault.Verdict, " ", fault.Member), "fault "+members[0].Seen().Name)
 	checkNotReady(c.Service, "certificate has expired")
 
@@ -88,12 +88,12 @@ func TestDownMemberBeyondSizeCountsUntilItIsDropped(t *testing.T) {
 	c.Run(append(leaseCommand(members[4], "replace"), rig.Deadline.String())...)
 	members[4].PowerOff()
 
-	_, lease := awaitFinding(c.Service, "prod", "lease", "it is dead")
+	_, lease := awaitFinding(c.Service, "lease", "it is dead")
 	checkNotReady(c.Service, "4 of 5", name)
 	testenv.Must(t, holds(lease.Mend, "`muster lease prod "+name+" --release`", "`muster retire prod "+name+"`"))
 	c.Run("lease", "prod", name, "--release")
 	c.AwaitVoters(members[:4]...)
-	_, _ = awaitFinding(c.Service, "prod", "layout", "4 voters survive no more failures than 3")
+	_, _ = awaitFinding(c.Service, "layout", "4 voters survive no more failures than 3")
 }
 
 func TestNoResetIsAdvisedForAFirstBootOrAnElection(t *testing.T) {

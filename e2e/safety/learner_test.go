@@ -75,6 +75,6 @@ func TestLearnerThatMakesNoProgressIsGivenUpWithTheCause(t *testing.T) {
 	t.Parallel()
 	c, _, stuck := behindSlowLink(t, 16<<10)
 	stuck.Boot()
-	_, failed := awaitFinding(c.Service, "prod", "join", "given up after join_timeout", "only its peer port answers")
+	_, failed := awaitFinding(c.Service, "join", "given up after join_timeout", "only its peer port answers")
 	testenv.Equal(t, "the finding", fmt.Sprint(failed.Verdict, " ", failed.Member), fmt.Sprint(api.VerdictWarning, " prod-1"))
 }

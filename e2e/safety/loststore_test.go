@@ -62,7 +62,7 @@ func awaitFounderHeld(c *rig.Cluster, forgotten *machine.Machine) (founder *mach
 	awaitKeptOut(c.T, founder, "boot token")
 	c.AwaitReason(founder, "boot token")
 	source := forgotten.Address.String()
-	awaitFinding(c.Service, "prod", "boot-token", source)
+	awaitFinding(c.Service, "boot-token", source)
 	events := c.Events("prod")
 	if !slices.ContainsFunc(events, func(e api.Event) bool { return e.Type == "unknown-token" && holds(e.Message, source) == nil }) {
 		c.T.Errorf("no unknown-token event names %s: %+v", source, events)

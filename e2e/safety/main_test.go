@@ -153,9 +153,9 @@ func finding(status api.Cluster, check string, texts ...string) (api.Finding, er
 	return status.Findings[at], nil
 }
 
-func awaitFinding(s *rig.Service, name, check string, texts ...string) (status api.Cluster, found api.Finding) {
+func awaitFinding(s *rig.Service, check string, texts ...string) (status api.Cluster, found api.Finding) {
 	s.T.Helper()
-	status = s.AwaitCluster(name, func(status api.Cluster) (err error) {
+	status = s.AwaitCluster("prod", func(status api.Cluster) (err error) {
 		found, err = finding(status, check, texts...)
 		return err
 	})

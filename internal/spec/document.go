@@ -12,8 +12,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/saved"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 // MaxBytes is the size of the largest spec.

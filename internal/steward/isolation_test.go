@@ -161,7 +161,7 @@ func TestBusyClusterHoldsUpNoOther(t *testing.T) {
 	}
 	close(release)
 	for range cap(behind) {
-		<-behind
+		t.Log(<-behind) // which of them find it deleted depends on their order
 	}
 }
 

@@ -16,7 +16,7 @@ const failedProbeRate = 200
 // The clusters whose probes fail get equal parts of failedProbeRate, so none waits for another. A Raft cluster with quorum does not
 // count: only a minority of it fails, and it may be about to repair itself.
 func (l *loop) share(round roster.Round, probes map[netip.Addr]roster.Probe, hasQuorum bool, took time.Duration) time.Duration {
-	var failed time.Duration
+	var failed int64
 	if !hasQuorum || !round.Spec.Traits().Raft() {
 		for _, probe := range probes {
 			if !probe.Serves {
@@ -25,7 +25,7 @@ func (l *loop) share(round roster.Round, probes map[netip.Addr]roster.Probe, has
 		}
 	}
 	l.setFailing(failed > 0)
-	return failed*time.Duration(l.steward.failing.Load())*time.Second/failedProbeRate - took
+	return time.Duration(failed*l.steward.failing.Load())*time.Second/failedProbeRate - took
 }
 
 func (l *loop) setFailing(failing bool) {

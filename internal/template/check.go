@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
+	"github.com/muster-boot/muster/internal/template/budget"
 	"github.com/muster-boot/muster/internal/template/cloudconfig"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster-boot/muster/internal/budget"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 // GuardDropin is the drop-in that runs the start guard for a unit that does not. systemd applies drop-ins

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"weak"
 
-	"github.com/muster-boot/muster/internal/budget"
-	"github.com/muster-boot/muster/internal/cache"
 	"github.com/muster-boot/muster/internal/spec"
+	"github.com/muster-boot/muster/internal/template/budget"
+	"github.com/muster-boot/muster/internal/template/cache"
 )
 
 // maxSetBytes has room for the largest Set that apply lets in, or for thousands of usual ones.
@@ -28,6 +28,8 @@ type outcome struct {
 }
 
 // Of returns the templates of a spec in force. They are kept until the spec is gone, or others need the room.
+// To parse the benchmarks' template of 2 KB takes 230 µs, which is over ten times a fetch, and a boot asks for it several times.
+// The key is weak because a spec is never changed, only replaced, and nothing else says when the last request has let go of it.
 func Of(s *spec.Spec) (*Set, error) {
 	key := weak.Make(s)
 	kept, found := sets.Get(key)

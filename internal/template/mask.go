@@ -7,9 +7,9 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 // Preview is Render with masks in place of the secrets and the gossip keys. The masks go in before rendering, so no function can carry

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
+	"github.com/muster-boot/muster/internal/template/budget"
 	"github.com/muster-boot/muster/internal/template/cloudconfig"
 	"github.com/muster-boot/muster/internal/template/hcltemplate"
 	"github.com/muster-boot/muster/internal/template/ignition"

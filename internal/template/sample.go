@@ -5,9 +5,9 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 // dependencySize is how many peers a sample gives each cluster in depends_on.

@@ -11,10 +11,10 @@ import (
 	"time"
 	"weak"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 func group(t *testing.T, size int) (*spec.Spec, *Set) {

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/dev/testenv"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 const header = "#cloud-config\n"

@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/muster-boot/muster/internal/budget"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 // go-yaml and PyYAML disagree on tabs and on \'. PyYAML takes a tab only in quotes, block scalars and comments,

@@ -5,8 +5,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/muster-boot/muster/internal/budget"
-	"github.com/muster-boot/muster/internal/cache"
+	"github.com/muster-boot/muster/internal/template/budget"
+	"github.com/muster-boot/muster/internal/template/cache"
 	"github.com/muster-boot/muster/internal/template/hcltemplate"
 )
 

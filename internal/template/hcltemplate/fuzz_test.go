@@ -8,8 +8,8 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/dev/testenv"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 // FuzzAgreesWithHCL covers what a template renders. This covers a bind, and all else that is asked of a parsed text.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/muster-boot/muster/internal/budget"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 // Template is a parsed template. It never changes, so it is safe for concurrent use.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/muster-boot/muster/internal/budget"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 func testVars() map[string]cty.Value {

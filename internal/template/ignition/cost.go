@@ -3,7 +3,7 @@ package ignition
 import (
 	"encoding/base64"
 
-	"github.com/muster-boot/muster/internal/budget"
+	"github.com/muster-boot/muster/internal/template/budget"
 	"github.com/muster-boot/muster/internal/template/cloudconfig"
 )
 

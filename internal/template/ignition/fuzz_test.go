@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/muster-boot/muster/internal/budget"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 func FuzzParseAndMerge(f *testing.F) {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/coreos/ignition/v2/config/v3_3"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/dev/testenv"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 // config puts body on line 3 of a config.

@@ -15,7 +15,7 @@ import (
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/coreos/vcontext/report"
 
-	"github.com/muster-boot/muster/internal/budget"
+	"github.com/muster-boot/muster/internal/template/budget"
 	"github.com/muster-boot/muster/internal/template/cloudconfig"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/template"
+	"github.com/muster-boot/muster/internal/template/budget"
 	"github.com/muster-boot/muster/render"
 )
 

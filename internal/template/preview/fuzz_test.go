@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/spec"
+	"github.com/muster-boot/muster/internal/template/budget"
 )
 
 // This reaches what reads a template beside its parsers: the traps, the search for units, and the placing of faults.

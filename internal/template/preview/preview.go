@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/muster-boot/muster/internal/budget"
 	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/template"
+	"github.com/muster-boot/muster/internal/template/budget"
 	"github.com/muster-boot/muster/internal/template/cloudconfig"
 	"github.com/muster-boot/muster/render"
 )

@@ -80,4 +80,3 @@ func checkHandshake(ctx context.Context, s *spec.Spec, address netip.Addr, probe
 	}
 	return []api.Finding{f}
 }
-
