@@ -9,21 +9,24 @@ OLD_ETCD := $(BIN)/etcd-3.6
 UNPATCHED_ETCD := $(BIN)/etcd-3.5
 CURRENT_ETCD_3_5 := $(BIN)/etcd-3.5.36
 CONSUL_1_14 := $(BIN)/consul-1.14
-LINT := $(BIN)/golangci-lint
+# To build the linter takes minutes, so conda-forge's is used where it can be had.
+BUILT_LINT := $(BIN)/golangci-lint
+CONDA_LINT := $(MUSTER_CACHE)/conda-lint/bin/golangci-lint
+LINT := $(if $(shell command -v micromamba),$(CONDA_LINT),$(BUILT_LINT))
 GENERATE := $(BIN)/oapi-codegen
 
 # The release that the upgrade tests start from. internal/dev/testenv looks for its program under this name.
 RELEASED := daf3a82
 
 # Go starts packages in the order given, so the long ones come first, and none of them is left to run alone at the end.
-# With three at once, one that waits on a timer leaves no core idle.
-UNIT = -p 3 ./render ./server ./store $(shell go list ./... | grep -v /e2e)
 E2E := ./e2e/terraform ./e2e/guest ./e2e/etcd ./e2e/recovery ./e2e/...
-# These compute in one goroutine, where the race detector has nothing to find and takes several times as long.
-SEQUENTIAL := TestLargeHonestTemplatesRender|TestUnboundedTemplatesAreRefused|TestSetsStayWithinTheirBudget|TestVettedPartsStayWithinTheirBudget|TestABootHasOneBudget
+# These compute in one goroutine or run shell scripts, so the race detector has nothing to find and takes several times as long.
+# What they share between goroutines is covered by the server's tests.
+SEQUENTIAL := ./render ./internal/dev/simulation ./docs ./internal/roster ./internal/spec ./internal/template/...
+CONCURRENT = ./server ./store $(filter-out $(shell go list $(SEQUENTIAL)),$(shell go list ./... | grep -v /e2e))
 
 .PHONY: help build dist demo check test chaos versions bench fuzz soak mutants lint generate validate-examples
-.PHONY: tools system-packages guest-root conda debian-programs released
+.PHONY: test-sequential test-concurrent tools system-packages guest-root conda debian-programs released
 
 build: ## Build bin/muster, one static binary
 	CGO_ENABLED=0 go build -trimpath -o bin/muster ./cmd/muster
@@ -40,24 +43,30 @@ demo: build $(ETCD) ## Found, grow and repair a real etcd on loopback
 	@bin/demo -muster bin/muster -etcd $(ETCD) $(DEMO_FLAGS)
 
 check: lint ## Before a commit: lint, and all but the end-to-end tests, without the race detector
-	go test $(UNIT)
+	go test -p 3 $(SEQUENTIAL) $(CONCURRENT)
 
-# system-packages comes first so that the guest root, which mostly downloads, starts beside the first builds.
+# With the packages in place, the guest root, which takes longest, starts beside the first builds.
 # The end-to-end tests run on their own: they need both cores of a small machine. They share one build of muster.
 test: system-packages ## Install the tools, lint, and run every test
-	@$(MAKE) --no-print-directory -j3 tools lint
-	go test -race -skip '$(SEQUENTIAL)' $(UNIT)
-	go test -run '$(SEQUENTIAL)' ./internal/template ./internal/template/hcltemplate ./render
-	go build -race -o bin/e2e/race/muster ./cmd/muster
+	@$(MAKE) --no-print-directory -o system-packages -j3 tools lint
+	@$(MAKE) --no-print-directory -j2 test-sequential test-concurrent
+	MUSTER_RIG_PROGRAM='$(CURDIR)/bin/e2e' go test -short -count=1 -timeout 40m $(E2E)
+
+test-sequential:
+	go test $(SEQUENTIAL)
 	go build -o bin/e2e/plain/muster ./cmd/muster
-	MUSTER_RIG_PROGRAM='$(CURDIR)/bin/e2e' go test -count=1 -timeout 40m $(E2E)
+
+test-concurrent:
+	go test -race $(CONCURRENT)
+	go build -race -o bin/e2e/race/muster ./cmd/muster
 
 # `make test` runs the same with a few replacements. CHAOS_FLAGS=-seed=N repeats a run's choice of faults.
 chaos: $(ETCD) system-packages ## Replace 100 members of a real etcd under faults
 	CI=true go test -count=1 -timeout 60m -v -run TestChaos ./e2e/chaos -replacements=100 $(CHAOS_FLAGS)
 
 # Not part of `make test`: the first two take minutes to build.
-versions: $(CURRENT_ETCD_3_5) $(CONSUL_1_14) $(ETCD) $(UNPATCHED_ETCD) guest-root ## Run the end-to-end tests on a current etcd 3.5 and on Consul 1.14
+versions: tools $(CURRENT_ETCD_3_5) $(CONSUL_1_14) ## Run each end-to-end test on every etcd, Consul, Terraform and OpenTofu
+	CI=true go test -count=1 -timeout 40m ./e2e/terraform ./e2e/etcd ./e2e/recovery
 	CI=true MUSTER_TEST_ETCD=3.5.36 go test -count=1 -timeout 30m ./e2e/etcd
 	CI=true MUSTER_TEST_CONSUL=1.14 go test -count=1 -timeout 30m ./e2e/consul
 	CI=true MUSTER_TEST_CONSUL=1.14 go test -count=1 -timeout 30m -p 1 -run 'RealConsul|ConsulIsFounded' ./render ./e2e/guest
@@ -136,7 +145,10 @@ $(CURRENT_ETCD_3_5): tools/etcd-3.5-latest/go.mod
 $(CONSUL_1_14): tools/consul-1.14/go.mod
 	go build -C tools/consul-1.14 -o $@ github.com/hashicorp/consul
 
-$(LINT): tools/lint/go.mod
+$(CONDA_LINT):
+	@scripts/conda.sh $(MUSTER_CACHE)/conda-lint golangci-lint=2.12.2
+
+$(BUILT_LINT): tools/lint/go.mod
 	go build -C tools/lint -o $@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
 $(GENERATE): tools/generate/go.mod

@@ -22,7 +22,7 @@ var versions = strings.Fields(cmp.Or(os.Getenv("MUSTER_TEST_ETCD"), "3.4 3.7"))
 // onEachVersion runs a case on each of the versions, each with a service of its own.
 func onEachVersion(t *testing.T, fields string, test func(*testing.T, *rig.Cluster)) {
 	t.Parallel()
-	for _, version := range versions {
+	for _, version := range rig.Variants(t, versions...) {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			test(t, rig.StartService(t).NewCluster("prod", version, fields))

@@ -21,7 +21,7 @@ type machines = []*machine.Machine
 
 func onEachVersion(t *testing.T, test func(t *testing.T, version string)) {
 	t.Parallel()
-	for _, version := range []string{"3.4", "3.7"} {
+	for _, version := range rig.Variants(t, "3.4", "3.7") {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			test(t, version)

@@ -26,7 +26,7 @@ const (
 
 func onEachProgram(t *testing.T, test func(t *testing.T, program string)) {
 	t.Parallel()
-	for _, program := range []string{terraform, tofu} {
+	for _, program := range rig.Variants(t, terraform, tofu) {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
 			test(t, program)

@@ -107,8 +107,9 @@ func (r raft) gatherAccounts(addresses []netip.Addr) (accounts []account) {
 	var versions []string
 	for _, address := range addresses {
 		probe, s := r.observed.probes[address], r.memberSeat(address)
-		if s != nil && probe.Complaint != "" {
-			r.observed.complaint = fmt.Sprintf(" [%s: %s]", s.Name, probe.Complaint)
+		// A caller may be a member that has moved.
+		if probe.Complaint != "" && (s != nil || r.callers[address].hasData) {
+			r.observed.complaint = fmt.Sprintf(" [%s: %s]", r.nameAt(address), probe.Complaint)
 		}
 		if ours := r.isOurs(probe) || (s != nil && r.provesFormation(s)); !ours {
 			continue

@@ -102,8 +102,7 @@ type Service struct {
 	secrets          []string
 	prepare          func(*exec.Cmd) // if set, it changes how `muster serve` is started
 
-	// Frugal leaves a small machine the time to run dozens of tests at once: writers go slowly, and Status
-	// calls the API itself, since each start of the CLI under the race detector costs a fifth of a second.
+	// Frugal leaves a small machine the time to run dozens of tests at once: writers go slowly.
 	Frugal bool
 
 	// Flags and Variables are further ones for `muster serve`.
@@ -276,13 +275,10 @@ func (s *Service) Apply(spec string) string {
 	return s.URL + "/boot/" + applied.Name + "/" + applied.Spec.BootToken
 }
 
-// Status reads a cluster.
+// Status reads a cluster. Tests ask ten times a second, and to start the CLI for that would take most of a small machine.
 func (s *Service) Status(name string) api.Cluster {
 	s.T.Helper()
-	if s.Frugal {
-		return decode[api.Cluster](s.T, s.Get("/v1/clusters/"+name))
-	}
-	return decode[api.Cluster](s.T, s.Run("status", name, "-o", "json"))
+	return decode[api.Cluster](s.T, s.Get("/v1/clusters/"+name))
 }
 
 // Get calls the API, which must answer 200.

@@ -144,9 +144,16 @@ func (e *etcd) spares(p *process, address netip.Addr, lease roster.LeaseRequest)
 	return e.margin(v, target.id)-1 > 0
 }
 
-func (e *etcd) checkDeparture(_ *process, member *storedInstance) {
+func (e *etcd) checkDeparture(p *process, member *storedInstance) {
 	r, m := e.current(), e.machineAt(member.Address)
-	if r != nil && r.find(member.MemberID) != nil && m != nil && m.disk == member.Disk && !e.forked {
+	if r == nil || r.find(member.MemberID) == nil || m == nil || m.disk != member.Disk {
+		return
+	}
+	last := p.view.checkIns[sender{m.disk, m.address}]
+	switch heard := !last.refused && e.now.Sub(last.at) < checkInEvery; {
+	case !e.forked:
 		e.fail("rule 6: %s loses its seat, and the cluster still lists it", member.ID)
+	case e.ledger.dropsMajority && heard && m.running && m.data.memberID == member.MemberID:
+		e.fail("rule 6: muster follows a forced cluster, and %s of the majority runs and checks in", member.ID)
 	}
 }

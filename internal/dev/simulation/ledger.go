@@ -30,6 +30,7 @@ type ledger struct {
 	leased   map[string]bool     // by name, as the events have it
 
 	started                     int  // members that have, as of the last commit
+	dropsMajority               bool // the commit that is being recorded is the first to follow a list without most members
 	rereading                   bool // the store was replaced, and its records are no commit of muster's
 	wasAdopted, dependentLeased bool
 }
@@ -41,14 +42,15 @@ type seating struct {
 }
 
 type storedHead struct {
-	Declared   time.Time
-	Revision   int
-	TokenGiven bool `json:"token_given"`
-	Formation  storedFormation
-	Past       []storedFormation
-	Hold       *struct{}
-	Intent     *roster.Action
-	AdoptUsed  []string `json:"adopt_used"`
+	Declared        time.Time
+	Revision        int
+	TokenGiven      bool `json:"token_given"`
+	Formation       storedFormation
+	Past            []storedFormation
+	Hold            *struct{}
+	Intent          *roster.Action
+	AdoptUsed       []string `json:"adopt_used"`
+	DroppedMajority bool     `json:"dropped_majority"`
 }
 
 type storedFormation struct {
@@ -168,7 +170,7 @@ func (w *world) record(writes []store.Write) {
 		return
 	}
 	l := &w.ledger
-	before := l.head.Formation
+	before, hadDropped := l.head.Formation, l.head.DroppedMajority
 	for _, write := range writes {
 		switch key := strings.TrimPrefix(write.Key, ownPrefix); {
 		case key == "head" && write.Value == nil:
@@ -181,6 +183,7 @@ func (w *world) record(writes []store.Write) {
 			w.recordEvent(write.Value)
 		}
 	}
+	l.dropsMajority = l.head.DroppedMajority && !hadDropped
 	for _, write := range writes {
 		if strings.Contains(write.Key, "/seat/") {
 			w.recordSeat(write, before.Number == l.head.Formation.Number)

@@ -3,6 +3,7 @@ package simulation
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -35,7 +36,8 @@ type operator struct {
 type leasing struct {
 	index   int
 	request roster.LeaseRequest
-	spared  bool // a round since then found that the cluster could spare that member
+	judged  netip.Addr // the seat's member as of the last round, in which it may have changed hands
+	spared  bool       // a round since then found that the cluster could spare that member
 }
 
 func (w *world) operate() {
@@ -237,7 +239,8 @@ func (w *world) lease(seat *storedSeat, request roster.LeaseRequest) {
 		if err != nil || p.crashed || m == nil {
 			return err
 		}
-		if w.reach(lease); !asked.spared && !again && granted.Index == seat.Index {
+		changedHands := asked.judged.IsValid() && w.ledger.seatAt(asked.judged) != w.ledger.seatAt(m.address)
+		if w.reach(lease); !asked.spared && !again && granted.Index == seat.Index && !changedHands {
 			w.fail("the lease on %s may cost quorum, or is one that the manual rules out", seat.Name)
 		}
 		// A forced cluster that muster cannot reach is, to muster, a member that is down.

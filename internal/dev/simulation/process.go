@@ -202,7 +202,10 @@ func (p *process) Probe(_ context.Context, round roster.Round) map[netip.Addr]ro
 	probes := p.model.probe(p, round)
 	for _, asked := range p.operator.leasing {
 		at := slices.IndexFunc(p.ledger.seats, func(s *storedSeat) bool { return s.Index == asked.index && s.Member != nil })
-		asked.spared = asked.spared || at < 0 || p.model.spares(p, p.ledger.seats[at].Member.Address, asked.request)
+		if at >= 0 {
+			asked.judged = p.ledger.seats[at].Member.Address
+		}
+		asked.spared = asked.spared || at < 0 || p.model.spares(p, asked.judged, asked.request)
 	}
 	if p.mishap(30, strikeMidPass) {
 		p.strikeMachine()
