@@ -146,7 +146,7 @@ func TestMembersAreUnknownAfterARestartUntilTheyCheckIn(t *testing.T) {
 	t.Parallel()
 	c := start(t).NewGroup("prod", "size: 2")
 	members := c.Boot(11, 12)
-	awaitPhase(c.Service, "prod", api.PhaseHealthy)
+	c.Run("wait", "prod") // the round that it waits for stores that they have started
 	c.Kill()
 	mute(true, members[0])
 	c.Start()

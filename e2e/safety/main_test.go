@@ -4,7 +4,7 @@
 // after changes by hand, behind a firewall, with a store that is lost or out of date, and across versions.
 // It also shows that muster calls healthy only what a client can use, and says why it does not.
 //
-// The tests mostly wait, so all of them run at once. Their machines check in once a second.
+// The tests mostly wait, so eight run at once: more would keep the members of a small machine from electing a leader. Their machines check in once a second.
 package safety_test
 
 import (
@@ -27,7 +27,7 @@ import (
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
-func TestMain(m *testing.M) { rig.MainIsolatedAtOnce(m, 32) }
+func TestMain(m *testing.M) { rig.MainIsolatedAtOnce(m, 8) }
 
 const (
 	// checkinLife is how long muster takes a check-in as a sign of life.
@@ -40,7 +40,7 @@ type machines = []*machine.Machine
 
 func start(t *testing.T) *rig.Service {
 	t.Helper()
-	s := rig.StartService(t)
+	s := rig.StartPlainService(t) // those with a firewall run under the race detector
 	s.Frugal = true
 	return s
 }
