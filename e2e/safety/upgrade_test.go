@@ -3,8 +3,8 @@
 package safety_test
 
 import (
-	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -77,6 +77,8 @@ func TestStoreOfTheLastReleaseOpensWhole(t *testing.T) {
 	etcd.Verify(voters...)
 }
 
+var changesByItself = regexp.MustCompile(`"(reason|leader)":(true|false|"[^"]* [^"]*")`)
+
 // readAll returns what the CLI shows of the store, once every cluster is healthy.
 func readAll(s *rig.Service) map[string]string {
 	s.T.Helper()
@@ -85,21 +87,11 @@ func readAll(s *rig.Service) map[string]string {
 		"the snapshots": s.Run("snapshot", "list", "prod", "-o", "json"),
 	}
 	for _, name := range []string{"prod", "catalog", "workers"} {
-		all["the status of "+name] = stored(s.T, awaitPhase(s, name, api.PhaseHealthy))
+		awaitPhase(s, name, api.PhaseHealthy)
+		// As it was sent: today's type would add fields that the last release did not have.
+		all["the status of "+name] = changesByItself.ReplaceAllString(s.Get("/v1/clusters/"+name), `"$1":null`)
 		all["the events of "+name] = s.Run("events", name, "-o", "json")
 		all["the user_data of "+name] = s.Run("user-data", name)
 	}
 	return all
-}
-
-// stored returns a status as JSON, without what may change by itself.
-func stored(t testing.TB, status api.Cluster) string {
-	t.Helper()
-	status.Reason = ""
-	for i := range status.Members {
-		status.Members[i].Leader = false
-	}
-	text, err := json.Marshal(status)
-	testenv.Must(t, err)
-	return string(text)
 }
