@@ -139,6 +139,8 @@ func (r *Roster) reclaimGroupSeat(who instance, claim Claim, now time.Time) {
 	case s == nil:
 		s = &seat{Index: claim.Index}
 	case s.vacant():
+	case r.hasLost(&who, s):
+		return
 	case r.head.Outdated && r.head.Regathering && s.knownOnlyFromStore():
 		// The store does not know the sender, so it was given this seat after the backup, in place of the member that it shows.
 		r.vacate(s, removed, now)
@@ -148,6 +150,12 @@ func (r *Roster) reclaimGroupSeat(who instance, claim Claim, now time.Time) {
 	who.Name = claim.Name
 	r.install(s, member{instance: who, Role: Plain, Started: true, Reclaimed: true})
 	r.emit(now, "seated", who.Name, "%s is %s again", &who, who.Name)
+}
+
+// hasLost reports whether the store shows that the instance left this very seat. While it waits to rejoin it has a new disk, and still names its old seat.
+func (r *Roster) hasLost(who *instance, s *seat) bool {
+	one := r.formers.byID[who.id()]
+	return one != nil && one.Index == s.Index && one.Formation == r.head.Formation.Number
 }
 
 // knownOnlyFromStore reports whether the seat's member has given no sign of life since the backup.

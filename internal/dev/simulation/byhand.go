@@ -56,7 +56,9 @@ func (w *world) changeByHand() {
 		r.members = append(r.members, &peer{id: w.makeName("m"), address: address, urls: []string{w.spec.PeerURL(address)}})
 	case len(working) > 2:
 		w.reach(removalByHand)
-		r.remove(pick(w, working...))
+		gone := pick(w, working...)
+		r.remove(gone)
+		gone.removedByHand = true
 	}
 	w.electAll()
 }

@@ -30,6 +30,7 @@ func (e *etcd) remember(p *process, probes map[netip.Addr]roster.Probe) {
 	if v.formation = e.ledger.head.Formation.Number; r == nil {
 		return
 	}
+	v.members = append(v.members[:0], r.members...)
 	for _, member := range r.members {
 		if v.listed = append(v.listed, member.id); member.learner {
 			v.learners = append(v.learners, member.id)
@@ -50,8 +51,10 @@ func (e *etcd) remember(p *process, probes map[netip.Addr]roster.Probe) {
 }
 
 // margin is by how many the healthy voters outnumber the others without one member, if every pending call turns out for the worse.
+// A removal by hand after the round is a fault that muster could not see, so that member still counts.
 func (e *etcd) margin(v *view, without string) (margin int) {
-	for _, member := range v.raft.members {
+	unseen := slices.DeleteFunc(slices.Clone(v.members), func(member *peer) bool { return !member.removedByHand })
+	for _, member := range slices.Concat(v.raft.members, unseen) {
 		pending := func(kind roster.ActionKind) bool {
 			return slices.ContainsFunc(e.pending, func(call pendingCall) bool { return call.Kind == kind && call.MemberID == member.id })
 		}

@@ -45,6 +45,7 @@ type view struct {
 	harms                     int
 	raft                      *raft
 	quorum                    bool
+	members                   []*peer                  // as the round found them
 	learners, listed, healthy []string                 // member IDs
 	down                      map[string]time.Duration // by member ID: time between rounds with quorum, since it was last healthy
 	signs                     map[netip.Addr]sign      // a group's

@@ -28,6 +28,8 @@ type peer struct {
 	learner bool
 	started bool // it has taken part under a leader: it may have voted, and it counts as in sync ever after
 
+	removedByHand bool
+
 	host *machine // where it runs, as of the last election
 }
 
