@@ -255,7 +255,7 @@ func (r *Roster) MayRestore(force bool, mark Mark, now time.Time) *Refusal {
 	switch {
 	case !r.fresh(mark, now):
 		return needProbe()
-	case r.quorate() || r.observed.verdict == divided || r.search.quorum:
+	case r.seesQuorum():
 		return refuse(MembersAlive, "cluster %s has quorum, so a restore would make a second cluster; stop its members first", r.spec.Name)
 	case r.observed.complaint != "" || r.search.unreadable != "":
 		return r.unreadable()

@@ -99,3 +99,9 @@ func (r *Roster) restoreProgress() string {
 	}
 	return text + "; its console says what it waits for, and if it is gone for good, run `muster restore` again"
 }
+
+// seesQuorum reports whether the latest round found a quorum that is, or may be, this cluster's.
+func (r *Roster) seesQuorum() bool {
+	ours := r.quorate() || r.observed.verdict == divided
+	return ours || r.search.quorum || r.servesAtFounder()
+}
