@@ -2,7 +2,7 @@ package roster
 
 import "time"
 
-// Ask answers a request for a config or for /start: it seats the instance if need be, and on /start startsDaemon it.
+// Ask answers a request for a config or for /start: it seats the instance if need be, and on /start admits it.
 // Asking again is always harmless, and is how a waiter makes progress.
 func (r *Roster) Ask(q Request, now time.Time) (Facts, *Refusal) {
 	r.noteCall(now)
@@ -129,11 +129,17 @@ func (r *Roster) admitMember(s *seat, w *waiter, now time.Time) *Refusal {
 		return no
 	case s.Member.Started:
 		return r.readmit(s, w, now)
-	case r.promotesItself() && !r.quorate():
-		return notYet("%s", r.noQuorumReason()) // unseen, it may have joined, voted and lost its data
+	case r.mayHaveVotedUnseen(s) && !r.quorate():
+		return notYet("%s", r.noQuorumReason())
 	default:
 		return nil // a late founder, or a learner that was just added
 	}
+}
+
+// mayHaveVotedUnseen reports whether a member that muster has never seen started may have joined, voted and lost its data:
+// the cluster promotes by itself, or the store has come from a backup and forgotten a promotion.
+func (r *Roster) mayHaveVotedUnseen(s *seat) bool {
+	return r.promotesItself() || (r.head.Outdated && s.state() == joining)
 }
 
 // readmit is for a member that has lost its data. Under its old member ID it would forget its votes, so it succeeds itself:

@@ -15,6 +15,7 @@ const maxCallers = 128
 type caller struct {
 	contact
 	hasData bool
+	disk    string
 	// spared is why the gate last kept it from being stopped.
 	spared *Refusal
 }
@@ -25,7 +26,7 @@ func (c callers) addresses() []netip.Addr { return slices.SortedFunc(maps.Keys(c
 
 func (r *Roster) noteCaller(q *Request, spared *Refusal, now time.Time) {
 	if _, known := r.callers[q.Address]; known || len(r.callers) < maxCallers {
-		r.callers[q.Address] = caller{r.contactNow(now), q.Started, spared}
+		r.callers[q.Address] = caller{r.contactNow(now), q.Started, q.Disk, spared}
 	}
 }
 
@@ -37,4 +38,18 @@ func (r *Roster) probeCallers(round *Round, now time.Time) {
 			round.add(address, reach{})
 		}
 	}
+}
+
+// volumeOwner returns the seat of the dead member whose data the caller runs on, if the caller is another machine and does not serve.
+// That does not pass by itself: the caller never asks to join, and is not stopped while the cluster lists that member.
+func (r *Roster) volumeOwner(address netip.Addr) *seat {
+	probe := r.observed.probes[address]
+	s := r.seatOf(probe.MemberID)
+	if s == nil || probe.Serves {
+		return nil
+	}
+	if !r.dead(s) || s.Member.Disk == r.callers[address].disk {
+		return nil
+	}
+	return s
 }

@@ -210,6 +210,8 @@ func (r *Roster) callerFindings() (all []Finding) {
 		}
 		if spared.Code != NotYet {
 			finding.Mend = "if its data is not wanted, destroy the instance"
+		} else if s := r.volumeOwner(address); s != nil {
+			finding.Mend = fmt.Sprintf("it has the volume of %s, which works only at %s: give it that address, or destroy it and boot a replacement", s.Name, s.Member.Address)
 		}
 		all = append(all, finding)
 	}

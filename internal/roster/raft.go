@@ -23,6 +23,9 @@ func (r raft) offer(w *waiter, now time.Time) (*seat, *Refusal) {
 		return nil, no
 	}
 	if s != nil {
+		if r.keepsData(s, w.Address) && r.isMoving(s) {
+			return nil, notYet("the cluster lists %s at another address, where it may still have its data", s.Name)
+		}
 		if no := r.addressObstacle(s, w, s.memberAt(w.Address) && s.answers(), now); no != nil || r.keepsData(s, w.Address) {
 			return s, no
 		}
@@ -64,6 +67,15 @@ func (r raft) keepsData(s *seat, address netip.Addr) bool {
 	}
 	// Without quorum a removal cannot end, and this data may be what quorum waits for.
 	return !r.quorate() || (!s.Member.Retiring && !r.changing(s))
+}
+
+// isMoving reports whether the member is listed elsewhere than at its seat's address. The seat follows it there with the next round.
+func (r raft) isMoving(s *seat) bool {
+	m := s.Member
+	if m.Adopted || s.watch.peerURLs == nil || r.dead(s) {
+		return false
+	}
+	return r.quorate() && !slices.Contains(s.watch.peerURLs, m.Reach.over(r.spec).PeerURL(m.Address))
 }
 
 func (r raft) take(s *seat, who instance, now time.Time) {

@@ -123,6 +123,21 @@ func (r *Roster) unindex(s *seat) {
 	}
 }
 
+// findOtherSeat keeps byDisk true for a machine that has just left a seat. If its address changed before it had data, it may hold another.
+// A group is too large to search, and its member loses nothing by joining again.
+func (r *Roster) findOtherSeat(disk string) {
+	if !r.hasVoters() || r.byDisk[disk] != nil {
+		return
+	}
+	for _, s := range r.seats {
+		for who := range s.instances {
+			if who.hasDisk(disk) {
+				r.byDisk[disk] = s
+			}
+		}
+	}
+}
+
 // forget deletes key only if it still stands for value.
 func forget[K, V comparable](index map[K]V, key K, value V) {
 	if index[key] == value {
@@ -178,6 +193,7 @@ func (r *Roster) install(s *seat, m member) {
 func (r *Roster) vacate(s *seat, why departure, now time.Time) {
 	old := s.Member
 	r.edit(s, func() { s.Member, s.watch = nil, watch{} })
+	r.findOtherSeat(old.Disk)
 	r.rememberMember(old, s.Index, why)
 	r.emit(now, string(why), old.Name, "%s (%s) %s", old.Name, &old.instance, why.phrase())
 }
@@ -186,6 +202,7 @@ func (r *Roster) vacate(s *seat, why departure, now time.Time) {
 func (r *Roster) unseat(s *seat, why departure, cause string, now time.Time) {
 	old := s.Newcomer
 	r.edit(s, func() { s.Newcomer = nil })
+	r.findOtherSeat(old.Disk)
 	r.remember(old, s.Index, why)
 	r.emit(now, "unseated", old.Name, "%s lost its place in seat %s: %s", old, old.Name, cause)
 }

@@ -121,7 +121,7 @@ func (w *world) whyRefuse(p *process, command ending, force bool) string {
 				}
 				continue
 			}
-			known := (own && w.ledger.seatAt(m.address) != nil) || (seeking && w.shape.adopt && m.address == adoptAddress && w.ledger.head.AdoptUsed == nil) || ((own || seeking) && heard)
+			known := (own && w.ledger.seatAt(m.address) != nil) || (seeking && w.shape.adopt && m.address == adoptAddress && w.ledger.head.AdoptUsed == nil) || ((own || seeking) && heard && !last.at.Before(p.reloaded))
 			if known && m.reachable() {
 				if reached++; r.follows(member) {
 					serving++

@@ -189,10 +189,22 @@ func (w *world) leftOver(m *machine) bool {
 	if r.abandoned || w.ended(r) {
 		return true
 	}
+	if w.hasVolumeAtWrongAddress(m) {
+		return true
+	}
 	if current := w.current(); w.upset() {
 		return r.token != formation.Token && current != nil && current.leader != nil
 	}
 	return r.token != formation.Token
+}
+
+// hasVolumeAtWrongAddress is the finding `instance` whose mend is to destroy the machine: it got a member's volume, and then another address.
+func (w *world) hasVolumeAtWrongAddress(m *machine) bool {
+	if !w.shape.persistent || m.data.raft.leader == nil || w.now.Sub(w.calmFrom) < 5*time.Minute {
+		return false
+	}
+	s := w.ledger.seatOf(m.data.memberID)
+	return s != nil && s.Member.Disk != m.disk && s.Member.Address != m.address && !m.roams
 }
 
 func (w *world) laggards() (count int) {

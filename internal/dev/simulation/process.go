@@ -32,6 +32,7 @@ type process struct {
 
 	// What the checks know of it.
 	began      time.Time
+	reloaded   time.Time // when it last threw its roster away, with all that check-ins had told it
 	freezes    []period
 	lastCommit time.Time
 	intent     roster.Action // the last that it made durable, until it makes the call

@@ -69,6 +69,7 @@ func (p *process) List(_ context.Context, prefix string) ([]store.Entry, error) 
 			return nil, errNoStore
 		}
 		p.reach(reload)
+		p.reloaded = p.now
 	}
 	return p.store.list(prefix), nil
 }
