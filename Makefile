@@ -22,14 +22,17 @@ RELEASED := daf3a82
 E2E := ./e2e/terraform ./e2e/guest ./e2e/etcd ./e2e/recovery ./e2e/...
 # These compute in one goroutine or run shell scripts, so the race detector has nothing to find and takes several times as long.
 # What they share between goroutines is covered by the server's tests.
-SEQUENTIAL := ./render ./internal/dev/simulation ./docs ./internal/roster ./internal/spec ./internal/template/...
+SEQUENTIAL := ./render ./cmd/terraform-provider-muster ./internal/dev/simulation ./docs ./internal/roster ./internal/spec ./internal/template/...
 CONCURRENT = ./server ./store $(filter-out $(shell go list $(SEQUENTIAL)),$(shell go list ./... | grep -v /e2e))
 
-.PHONY: help build dist demo check test chaos versions bench fuzz soak mutants lint generate validate-examples
+.PHONY: help build install-provider dist demo check test chaos versions bench fuzz soak mutants lint generate validate-examples
 .PHONY: test-sequential test-concurrent tools system-packages guest-root conda debian-programs released
 
 build: ## Build bin/muster, one static binary
 	CGO_ENABLED=0 go build -trimpath -o bin/muster ./cmd/muster
+
+install-provider: ## Put the Terraform provider where Terraform and OpenTofu find it
+	@scripts/provider.sh $(HOME)/.terraform.d/plugins
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -55,6 +58,7 @@ test: system-packages ## Install the tools, lint, and run every test
 test-sequential:
 	go test $(SEQUENTIAL)
 	go build -o bin/e2e/plain/muster ./cmd/muster
+	rm -rf bin/e2e/plugins && scripts/provider.sh bin/e2e/plugins
 
 test-concurrent:
 	go test -race $(CONCURRENT)
@@ -66,7 +70,7 @@ chaos: $(ETCD) system-packages ## Replace 100 members of a real etcd under fault
 
 # Not part of `make test`: the first two take minutes to build.
 versions: tools $(CURRENT_ETCD_3_5) $(CONSUL_1_14) ## Run each end-to-end test on every etcd, Consul, Terraform and OpenTofu
-	CI=true go test -count=1 -timeout 40m ./e2e/terraform ./e2e/etcd ./e2e/recovery
+	CI=true go test -count=1 -timeout 60m ./e2e/terraform ./e2e/etcd ./e2e/recovery
 	CI=true MUSTER_TEST_ETCD=3.5.36 go test -count=1 -timeout 30m ./e2e/etcd
 	CI=true MUSTER_TEST_CONSUL=1.14 go test -count=1 -timeout 30m ./e2e/consul
 	CI=true MUSTER_TEST_CONSUL=1.14 go test -count=1 -timeout 30m -p 1 -run 'RealConsul|ConsulIsFounded' ./render ./e2e/guest
@@ -96,8 +100,9 @@ lint: $(LINT) $(GENERATE) ## Run go vet and golangci-lint, and check that intern
 	$(GENERATE) -config internal/api/generate.yaml openapi.yaml | diff -u internal/api/api.gen.go - \
 		|| { echo "internal/api is out of date: run make generate"; exit 1; }
 
-generate: $(GENERATE) ## Write internal/api from openapi.yaml
+generate: $(GENERATE) ## Write internal/api from openapi.yaml, and the provider's reference from its schema
 	$(GENERATE) -config internal/api/generate.yaml -o internal/api/api.gen.go openapi.yaml
+	go test ./cmd/terraform-provider-muster -run Reference -rewrite
 
 tools: guest-root conda debian-programs released $(ETCD) $(ETCDUTL) $(OLD_ETCD) $(UNPATCHED_ETCD) ## Install all that the tests run, which is the five below and etcd
 

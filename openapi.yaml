@@ -547,6 +547,34 @@ paths:
         "409": {$ref: "#/components/responses/Problem"}
         "429": {$ref: "#/components/responses/Problem"}
         "503": {$ref: "#/components/responses/NotYet"}
+  /v1/clusters/{name}/annotations:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getAnnotations
+      summary: Read what clients have noted on a cluster
+      responses:
+        "200": {$ref: "#/components/responses/Annotations"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/NotYet"}
+    patch:
+      operationId: annotate
+      summary: Set some annotations, and remove those whose value is empty
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Annotations"}
+      responses:
+        "200": {$ref: "#/components/responses/Annotations"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "413": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/NotYet"}
   /v1/clusters/{name}/credentials:
     parameters:
       - $ref: "#/components/parameters/Name"
@@ -761,6 +789,11 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Cluster"}
+    Annotations:
+      description: All of the cluster's annotations.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Annotations"}
     Problem:
       description: The request was refused, and changed nothing.
       content:
@@ -786,6 +819,10 @@ components:
         size: {type: integer}
       additionalProperties: true
       x-go-type: json.RawMessage
+    Annotations:
+      type: object
+      description: muster stores them and does not read them. The Terraform provider's begin with `terraform/`.
+      additionalProperties: {type: string}
     RevisionList:
       type: object
       additionalProperties: false

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Builds a release in the folder $1: an archive for each further argument, such as linux/amd64, a .deb for each that is Linux,
-# and their checksums. VERSION overrides what git says.
+# Builds a release in the folder $1: for each further argument, such as linux/amd64, an archive of muster and one of the Terraform provider,
+# a .deb for each that is Linux, and their checksums. VERSION overrides what git says.
 set -eu
 mkdir -p "$1"
 out=$(cd "$1" && pwd)
@@ -50,9 +50,12 @@ for target; do
 	fi
 	# shellcheck disable=SC2086 # several words
 	tar $owner -C "$work" -czf "$work/made/$name.tar.gz" "$name"
+	GOOS=$os GOARCH=$arch scripts/provider.sh "$work/plugins-$os-$arch" >/dev/null
+	# shellcheck disable=SC2086 # several words
+	tar $owner -C "$work/plugins-$os-$arch" -czf "$work/made/terraform-provider-$name.tar.gz" registry.terraform.io registry.opentofu.org
 done
 
 cd "$work/made"
-if command -v sha256sum >/dev/null; then sha256sum muster_*; else shasum -a 256 muster_*; fi >SHA256SUMS
+if command -v sha256sum >/dev/null; then sha256sum -- *muster_*; else shasum -a 256 -- *muster_*; fi >SHA256SUMS
 cat SHA256SUMS
 mv -- * "$out"

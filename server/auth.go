@@ -37,6 +37,7 @@ var needs = map[string]need{
 	"GET /v1/clusters/{name}/events":                        needAny,
 	"GET /v1/clusters/{name}/members/{member}/cloud-config": needAny,
 	"GET /v1/clusters/{name}/snapshots":                     needAny,
+	"GET /v1/clusters/{name}/annotations":                   needAny,
 	"POST /v1/render":                                       needAny,
 }
 

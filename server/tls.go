@@ -25,7 +25,7 @@ func (s *Server) certificates(key seal.Key) (source certificateSource, ca string
 		if config.Key == "" && config.KeyFile == "" {
 			config.Log.Warn().Str("key", config.keySource()).Msg("the CA in user_data comes from the store's key, which is lost with the data folder; move it elsewhere, and give it with --key-file")
 		}
-		authority := pki.DeriveAuthority(key.For("service CA"))
+		authority := key.ServiceCA()
 		source, ca, err = authority.Renewing(s.subject()), authority.PEM, durable.WriteFile(config.inDataDir(CAFile), []byte(authority.PEM))
 	case config.TLSCert != "":
 		source = s.certificateFiles()

@@ -45,7 +45,7 @@ func adoptCommand() *cobra.Command {
 func (s *session) adopt(draft *adoption, timeout time.Duration) error {
 	if _, err := s.cluster(draft.name); err == nil {
 		return fmt.Errorf("cluster %s is declared already; put `adopt` in its spec, or delete it first", draft.name)
-	} else if !hasCode(err, "cluster_not_found") {
+	} else if !api.HasCode(err, "cluster_not_found") {
 		return err
 	}
 	if _, err := s.applyAdoption(draft); err != nil {
@@ -53,12 +53,12 @@ func (s *session) adopt(draft *adoption, timeout time.Duration) error {
 	}
 	var cluster api.Cluster
 	err := s.persist(timeout, func(hold int) (err error) {
-		cluster, err = decode[api.Cluster](s.GetReady(s.ctx, draft.name, &api.GetReadyParams{Need: api.NeedQuorum, Wait: hold}))
+		cluster, err = api.Decode[api.Cluster](s.GetReady(s.ctx, draft.name, &api.GetReadyParams{Need: api.NeedQuorum, Wait: hold}))
 		return err
 	})
 	if err != nil {
 		// Taking the declaration back lets the command be run again with other flags.
-		_, undone := readAnswer(s.DeleteCluster(context.WithoutCancel(s.ctx), draft.name, &api.DeleteClusterParams{Force: true}))
+		_, undone := api.Read(s.DeleteCluster(context.WithoutCancel(s.ctx), draft.name, &api.DeleteClusterParams{Force: true}))
 		return errors.Join(err, undone)
 	}
 	var inForce struct {
@@ -85,5 +85,5 @@ func (s *session) applyAdoption(draft *adoption) (api.Cluster, error) {
 	if err != nil {
 		return api.Cluster{}, usageError{err}
 	}
-	return decode[api.Cluster](s.ApplyClusterWithBody(s.ctx, draft.name, &api.ApplyClusterParams{}, "application/json", bytes.NewReader(body)))
+	return api.Decode[api.Cluster](s.ApplyClusterWithBody(s.ctx, draft.name, &api.ApplyClusterParams{}, "application/json", bytes.NewReader(body)))
 }

@@ -22,7 +22,7 @@ func applyCommand() *cobra.Command {
 		}
 		params.Limit = s.limit(0)
 		response, err := s.ApplyClusterWithBody(s.ctx, given.Name, &params, "application/yaml", bytes.NewReader(data))
-		cluster, err := decode[api.Cluster](response, err)
+		cluster, err := api.Decode[api.Cluster](response, err)
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 
 func approveCommand() *cobra.Command {
 	return clientCommand("approve NAME INSTANCE", "Let a waiting instance, named by address or id, have a seat", func(s *session, args []string) error {
-		waiter, err := decode[api.Waiter](s.ApproveInstance(s.ctx, args[0], args[1]))
+		waiter, err := api.Decode[api.Waiter](s.ApproveInstance(s.ctx, args[0], args[1]))
 		if err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
+	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/backup"
 	"github.com/muster-boot/muster/internal/durable"
 	"github.com/muster-boot/muster/server"
@@ -23,7 +24,7 @@ func backupCommand() *cobra.Command {
 		if args[0] == "-" && isatty.IsTerminal(os.Stdout.Fd()) {
 			return usageError{errors.New("a backup is not text; name a file, or use a pipe")}
 		}
-		file, err := readAnswer(s.GetBackup(s.ctx))
+		file, err := api.Read(s.GetBackup(s.ctx))
 		if err != nil {
 			return err
 		}

@@ -24,7 +24,7 @@ func bootTokenCommand() *cobra.Command {
 			}
 			wanted.BootToken = new(strings.TrimSpace(string(saved.Text(text))))
 		}
-		cluster, err := decode[api.Cluster](s.RotateBootToken(s.ctx, args[0], wanted))
+		cluster, err := api.Decode[api.Cluster](s.RotateBootToken(s.ctx, args[0], wanted))
 		if err != nil {
 			return err
 		}
@@ -41,7 +41,7 @@ func bootTokenCommand() *cobra.Command {
 	})
 
 	revoke := clientCommand("revoke NAME ID", "End an older boot token", func(s *session, args []string) error {
-		if _, err := readAnswer(s.RevokeBootToken(s.ctx, args[0], args[1], &api.RevokeBootTokenParams{Force: force})); err != nil {
+		if _, err := api.Read(s.RevokeBootToken(s.ctx, args[0], args[1], &api.RevokeBootTokenParams{Force: force})); err != nil {
 			return err
 		}
 		return printResult(s, map[string]string{"revoked": args[1]}, fmt.Sprintf("boot token %s is revoked\n", args[1]))

@@ -15,17 +15,20 @@ import (
 )
 
 func checkPlanCommand() *cobra.Command {
-	var harmless tfplan.Harmless
+	var (
+		harmless    tfplan.Harmless
+		parallelism int
+	)
 	command := clientCommand("check-plan FILE", "Refuse a Terraform plan that takes down more members than a cluster can spare", func(s *session, args []string) error {
 		plan, err := readPlan(args[0])
 		if err != nil {
 			return usageError{fmt.Errorf("%s: %w", args[0], err)}
 		}
-		list, err := decode[api.ClusterList](s.ListClusters(s.ctx, nil))
+		list, err := api.Decode[api.ClusterList](s.ListClusters(s.ctx, nil))
 		if err != nil {
 			return err
 		}
-		verdicts := plan.Check(list.Clusters, harmless)
+		verdicts := plan.Check(list.Clusters, harmless, parallelism)
 		var text strings.Builder
 		for _, verdict := range verdicts {
 			text.WriteString(verdict.String())
@@ -37,6 +40,9 @@ func checkPlanCommand() *cobra.Command {
 			return err
 		}
 		if at := slices.IndexFunc(verdicts, func(v tfplan.Verdict) bool { return !v.Safe }); at >= 0 {
+			if stalls := verdicts[at].Stalls; len(stalls) > 0 {
+				return fmt.Errorf("cluster %s: %s", verdicts[at].Cluster, stalls[0])
+			}
 			var resources []string
 			for _, loss := range verdicts[at].Losses {
 				resources = append(resources, loss.Resource)
@@ -48,6 +54,7 @@ func checkPlanCommand() *cobra.Command {
 	command.Long = command.Short + ".\nFILE is the output of `terraform show -json PLAN`; - reads standard input."
 	command.ValidArgsFunction = cobra.FixedCompletions([]string{"json"}, cobra.ShellCompDirectiveFilterFileExt)
 	harmlessFlag(command, &harmless)
+	command.Flags().IntVar(&parallelism, "parallelism", tfplan.DefaultParallelism, "the apply's -parallelism, for machines that have a muster_member")
 	return command
 }
 

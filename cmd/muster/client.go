@@ -3,13 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -20,9 +17,6 @@ import (
 	"github.com/muster-boot/muster/internal/saved"
 	"github.com/muster-boot/muster/server"
 )
-
-// requestTimeout outlasts the longest that the service holds a request.
-const requestTimeout = 75 * time.Second
 
 // session is one run of a command that talks to the service.
 type session struct {
@@ -63,11 +57,8 @@ func clientCommand(use, short string, run func(s *session, args []string) error)
 }
 
 func newClient(address, token, caFile string) (*api.Client, error) {
-	if !strings.Contains(address, "://") {
-		address = "http://" + address
-	}
-	service, err := url.Parse(address)
-	if err != nil || service.Host == "" || (service.Scheme != "http" && service.Scheme != "https") {
+	service := api.ParseURL(address)
+	if service == nil {
 		return nil, usageError{errors.New("--url or MUSTER_URL must be the service's URL, such as http://" + defaultListen)}
 	}
 	if token == "" {
@@ -83,75 +74,16 @@ func newClient(address, token, caFile string) (*api.Client, error) {
 			return nil, usageError{fmt.Errorf("--ca-file: %w", err)}
 		}
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	if ca != "" {
-		transport.TLSClientConfig = &tls.Config{RootCAs: pki.Pool(ca)}
-	}
-	return api.NewClient(address,
-		api.WithHTTPClient(&http.Client{Timeout: requestTimeout, Transport: transport}),
-		api.WithRequestEditorFn(func(_ context.Context, request *http.Request) error {
-			request.Header.Set("Authorization", "Bearer "+token)
-			return nil
-		}))
-}
-
-// readAnswer returns the body of a good answer, and for any other an error, which is an *api.Problem if the service was reached.
-func readAnswer(response *http.Response, err error) ([]byte, error) {
-	if untrusted, is := errors.AsType[*tls.CertificateVerificationError](err); is {
-		return nil, fmt.Errorf("the service's certificate is not trusted; give its CA with --ca-file or MUSTER_CA_FILE: %w", untrusted)
-	}
-	if failed, is := errors.AsType[*url.Error](err); is && !errors.Is(err, context.Canceled) {
-		return nil, fmt.Errorf("cannot reach the service; is `muster serve` running, and is MUSTER_URL right? %w", failed)
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, &url.Error{Op: "reading", URL: response.Request.URL.Redacted(), Err: err}
-	}
-	if response.StatusCode < http.StatusMultipleChoices {
-		return body, nil
-	}
-	problem := &api.Problem{}
-	if json.Unmarshal(body, problem) != nil || problem.Code == "" {
-		return nil, notFromMuster(response)
-	}
-	if problem.Status == http.StatusUnauthorized {
-		problem.Detail = "the API token is missing or wrong; set MUSTER_TOKEN"
-	}
-	return nil, problem
-}
-
-// notFromMuster is the error for an answer that muster's API would not give.
-func notFromMuster(response *http.Response) error {
-	asked, err := response.Request.URL, fmt.Errorf("the answer %q did not come from muster", response.Status)
-	// A port that speaks TLS answers plain HTTP with 400, and asking again would not help.
-	if asked.Scheme == "http" && response.StatusCode == http.StatusBadRequest {
-		return usageError{fmt.Errorf("%w; if the service speaks TLS, make --url or MUSTER_URL begin with https://", err)}
-	}
-	return &url.Error{Op: "asking", URL: asked.Redacted(), Err: err}
-}
-
-func decode[T any](response *http.Response, err error) (value T, _ error) {
-	body, err := readAnswer(response, err)
-	if err != nil {
-		return value, err
-	}
-	if err := json.Unmarshal(body, &value); err != nil {
-		return value, fmt.Errorf("the answer from %s is not muster's: %w", response.Request.URL.Redacted(), err)
-	}
-	return value, nil
+	return api.Connect(service, token, ca)
 }
 
 func (s *session) cluster(name string) (api.Cluster, error) {
-	return decode[api.Cluster](s.GetCluster(s.ctx, name, nil))
+	return api.Decode[api.Cluster](s.GetCluster(s.ctx, name, nil))
 }
 
 // page reads a cluster for text that needs only its first seats.
 func (s *session) page(name string, seats int) (api.Cluster, error) {
-	return decode[api.Cluster](s.GetCluster(s.ctx, name, &api.GetClusterParams{Limit: s.limit(seats)}))
+	return api.Decode[api.Cluster](s.GetCluster(s.ctx, name, &api.GetClusterParams{Limit: s.limit(seats)}))
 }
 
 // limit is none under -o json, which prints all.
@@ -184,7 +116,7 @@ func (s *session) complete(wanted, given []string) (words []string) {
 	defer cancel()
 	switch strings.Trim(wanted[len(given)], "[]") {
 	case "NAME":
-		list, _ := decode[api.ClusterList](s.ListClusters(s.ctx, &api.ListClustersParams{Limit: new(0)}))
+		list, _ := api.Decode[api.ClusterList](s.ListClusters(s.ctx, &api.ListClustersParams{Limit: new(0)}))
 		for _, cluster := range list.Clusters {
 			words = append(words, cluster.Name)
 		}

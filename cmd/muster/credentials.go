@@ -55,7 +55,7 @@ func writeFiles(folder string, files map[string]string) error {
 }
 
 func (s *session) issueCredentials(name, folder string, params *api.IssueCredentialsParams) error {
-	bundle, err := decode[api.Credentials](s.IssueCredentials(s.ctx, name, params))
+	bundle, err := api.Decode[api.Credentials](s.IssueCredentials(s.ctx, name, params))
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (s *session) issueCredentials(name, folder string, params *api.IssueCredent
 }
 
 func (s *session) exportAuthority(name, folder string) error {
-	authority, err := decode[api.Authority](s.ExportAuthority(s.ctx, name))
+	authority, err := api.Decode[api.Authority](s.ExportAuthority(s.ctx, name))
 	if err == nil {
 		err = writeFiles(folder, map[string]string{"ca.pem": authority.Ca, "ca-key.pem": authority.CaKey})
 	}

@@ -11,7 +11,7 @@ import (
 
 func doctorCommand() *cobra.Command {
 	command := clientCommand("doctor NAME", "Check reach, TLS, versions and the public URL, and say how to mend each fault", func(s *session, args []string) error {
-		report, err := decode[api.Examination](s.ExamineCluster(s.ctx, args[0]))
+		report, err := api.Decode[api.Examination](s.ExamineCluster(s.ctx, args[0]))
 		if err != nil {
 			return err
 		}

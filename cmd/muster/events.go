@@ -18,11 +18,11 @@ func eventsCommand() *cobra.Command {
 		var list api.EventList
 		switch {
 		case len(args) > 0:
-			list, err = decode[api.EventList](s.ListEvents(s.ctx, args[0], &api.ListEventsParams{}))
+			list, err = api.Decode[api.EventList](s.ListEvents(s.ctx, args[0], &api.ListEventsParams{}))
 		case follow:
 			err = usageError{errors.New("--follow needs a cluster's NAME")}
 		default:
-			list, err = decode[api.EventList](s.ListServiceEvents(s.ctx))
+			list, err = api.Decode[api.EventList](s.ListServiceEvents(s.ctx))
 		}
 		if err != nil {
 			return err
@@ -71,7 +71,7 @@ func (s *session) followEvents(name string, list api.EventList) (err error) {
 			}
 		}
 		err = s.persist(forever, func(int) (err error) {
-			list, err = decode[api.EventList](s.ListEvents(s.ctx, name, &params))
+			list, err = api.Decode[api.EventList](s.ListEvents(s.ctx, name, &params))
 			return err
 		})
 	}

@@ -56,7 +56,7 @@ func exitCode(err error) int {
 		return statusExit[problem.Status]
 	case errors.Is(err, context.Canceled):
 		return exitInterrupted
-	case is[usageError](err), is[*spec.Error](err):
+	case is[usageError](err), is[*spec.Error](err), errors.Is(err, api.ErrMaySpeakTLS):
 		return exitUsage
 	case is[*url.Error](err):
 		return exitUnreachable

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/muster-boot/muster/internal/api"
 )
 
 func healthCommand() *cobra.Command {
@@ -27,7 +29,7 @@ func healthCommand() *cobra.Command {
 		if errors.Is(err, http.ErrSchemeMismatch) {
 			response, err = client.Get("http://" + address + "/readyz")
 		}
-		if _, err := readAnswer(response, err); err != nil {
+		if _, err := api.Read(response, err); err != nil {
 			return errors.New(err.Error()) // unwrapped, as Docker knows only the exit codes 0 and 1
 		}
 		_, err = fmt.Fprintln(command.OutOrStdout(), "ready")

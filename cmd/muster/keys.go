@@ -17,7 +17,7 @@ import (
 
 func keysCommand() *cobra.Command {
 	diff := clientCommand("diff NAME", "Show how the cluster's keys differ from the spec; exits with 1 if a sync would change any", func(s *session, args []string) error {
-		drift, err := decode[api.KeyDrift](s.DiffKeys(s.ctx, args[0]))
+		drift, err := api.Decode[api.KeyDrift](s.DiffKeys(s.ctx, args[0]))
 		if err == nil {
 			err = printResult(s, drift, driftText(drift))
 		}
@@ -27,14 +27,14 @@ func keysCommand() *cobra.Command {
 		return err
 	})
 	sync := clientCommand("sync NAME", "Make the cluster's keys what the spec declares", func(s *session, args []string) error {
-		drift, err := decode[api.KeyDrift](s.SyncKeys(s.ctx, args[0]))
+		drift, err := api.Decode[api.KeyDrift](s.SyncKeys(s.ctx, args[0]))
 		if err != nil {
 			return err
 		}
 		return printResult(s, drift, driftText(drift))
 	})
 	importKeys := clientCommand("import NAME PREFIX", "Print the spec's block for a live prefix", func(s *session, args []string) error {
-		block, err := decode[spec.KeyBlock](s.ImportKeys(s.ctx, args[0], &api.ImportKeysParams{Prefix: args[1]}))
+		block, err := api.Decode[spec.KeyBlock](s.ImportKeys(s.ctx, args[0], &api.ImportKeysParams{Prefix: args[1]}))
 		if err != nil {
 			return err
 		}

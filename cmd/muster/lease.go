@@ -20,7 +20,7 @@ func leaseCommand() *cobra.Command {
 	)
 	command := clientCommand("lease NAME MEMBER", "Get permission to take a member down, or give it back", func(s *session, args []string) error {
 		if release {
-			if _, err := readAnswer(s.ReleaseLease(s.ctx, args[0], args[1])); err != nil {
+			if _, err := api.Read(s.ReleaseLease(s.ctx, args[0], args[1])); err != nil {
 				return err
 			}
 			return printResult(s, map[string]string{"released": args[1]}, args[1]+" has no lease\n")
@@ -50,7 +50,7 @@ func leaseFlags(command *cobra.Command, wanted *api.LeaseRequest, holder string)
 
 func (s *session) takeLease(name string, wanted api.LeaseRequest, timeout time.Duration) (lease api.Lease, err error) {
 	err = s.persist(timeout, func(hold int) (err error) {
-		lease, err = decode[api.Lease](s.TakeLease(s.ctx, name, &api.TakeLeaseParams{Wait: hold}, wanted))
+		lease, err = api.Decode[api.Lease](s.TakeLease(s.ctx, name, &api.TakeLeaseParams{Wait: hold}, wanted))
 		return err
 	})
 	return lease, err

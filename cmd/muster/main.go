@@ -46,7 +46,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(
 		backupCommand(), restoreBackupCommand(),
 		serveCommand(), applyCommand(), statusCommand(), userDataCommand(), waitCommand(), eventsCommand(),
-		doctorCommand(), healthCommand(), versionCommand(),
+		doctorCommand(), healthCommand(), caCommand(), versionCommand(),
 		adoptCommand(), snapshotCommand(), restoreCommand(),
 		approveCommand(), credentialsCommand(), tokenCommand(), bootTokenCommand(), keysCommand(),
 		retireCommand(), leaseCommand(), rollCommand(), checkPlanCommand(), resetCommand(), deleteCommand(), renderCommand(),

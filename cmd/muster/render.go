@@ -29,7 +29,7 @@ func renderCommand() *cobra.Command {
 		case file != "" && len(args) == 0:
 			return renderFile(s, file, schema, preview.Request{Index: index, State: roster.State(state.value), Format: template.Format(format.value)})
 		case member != "" && len(args) == 1:
-			config, err := readAnswer(s.GetMemberConfig(s.ctx, args[0], member, &api.GetMemberConfigParams{Format: api.ConfigFormat(format.value)}))
+			config, err := api.Read(s.GetMemberConfig(s.ctx, args[0], member, &api.GetMemberConfigParams{Format: api.ConfigFormat(format.value)}))
 			if err != nil {
 				return err
 			}

@@ -14,7 +14,7 @@ const forceUsage = "go ahead although members are alive"
 func resetCommand() *cobra.Command {
 	var params api.ResetClusterParams
 	command := clientCommand("reset NAME", "End a cluster's formation, so that the next instances found an empty one", func(s *session, args []string) error {
-		cluster, err := decode[api.Cluster](s.ResetCluster(s.ctx, args[0], &params))
+		cluster, err := api.Decode[api.Cluster](s.ResetCluster(s.ctx, args[0], &params))
 		if err != nil {
 			return err
 		}
@@ -31,9 +31,9 @@ func deleteCommand() *cobra.Command {
 	)
 	command := clientCommand("delete NAME", "Forget a cluster; no machine is stopped", func(s *session, args []string) error {
 		err := s.persist(timeout, func(hold int) error {
-			_, err := readAnswer(s.DeleteCluster(s.ctx, args[0], &api.DeleteClusterParams{Force: force, Wait: hold}))
-			if timeout > 0 && hasCode(err, "members_alive") {
-				return notYet("%v", err)
+			_, err := api.Read(s.DeleteCluster(s.ctx, args[0], &api.DeleteClusterParams{Force: force, Wait: hold}))
+			if timeout > 0 && api.HasCode(err, "members_alive") {
+				return api.Later("%v", err)
 			}
 			return err
 		})

@@ -30,7 +30,7 @@ func restoreCommand() *cobra.Command {
 				return err
 			}
 		}
-		cluster, err := decode[api.Cluster](s.RestoreCluster(s.ctx, name, wanted))
+		cluster, err := api.Decode[api.Cluster](s.RestoreCluster(s.ctx, name, wanted))
 		if err != nil {
 			return err
 		}
@@ -49,7 +49,7 @@ func (s *session) upload(name, path string) (string, error) {
 		return "", usageError{fmt.Errorf("--snapshot is neither a name from `muster snapshot list %s` nor a file: %w", name, err)}
 	}
 	defer file.Close()
-	stored, err := decode[api.Snapshot](s.UploadSnapshotWithBody(s.ctx, name, "application/octet-stream", file))
+	stored, err := api.Decode[api.Snapshot](s.UploadSnapshotWithBody(s.ctx, name, "application/octet-stream", file))
 	if err == nil {
 		fmt.Fprintf(s.err, "%s is stored as snapshot %s.\n", path, stored.ID)
 	}

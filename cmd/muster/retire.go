@@ -17,14 +17,14 @@ func retireCommand() *cobra.Command {
 		name, member := args[0], args[1]
 		// Asked once only: by a second time, the seat's name may be its successor's.
 		response, err := s.RetireMember(s.ctx, name, member)
-		if _, err := readAnswer(response, err); err != nil {
+		if _, err := api.Read(response, err); err != nil {
 			return err
 		}
 		var cluster api.Cluster
 		err = s.persist(timeout, func(int) (err error) {
 			cluster, err = s.page(name, 100) // only a Raft cluster keeps a retiring member, and it has no more
 			if response.StatusCode == http.StatusAccepted && slices.ContainsFunc(cluster.Members, func(m api.ClusterMember) bool { return m.Retiring }) {
-				return notYet("%s is marked as retiring, and muster will remove it by itself: %s", member, cluster.Reason)
+				return api.Later("%s is marked as retiring, and muster will remove it by itself: %s", member, cluster.Reason)
 			}
 			return err
 		})

@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/http"
 	"regexp"
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/muster-boot/muster/internal/api"
 )
 
 const (
@@ -25,10 +22,6 @@ var durations = regexp.MustCompile(`\b(\d+[hms])+\b`)
 
 func timeoutFlag(command *cobra.Command, timeout *time.Duration, initial time.Duration) {
 	command.Flags().DurationVar(timeout, "timeout", initial, "how long to wait; 0 asks once")
-}
-
-func notYet(format string, args ...any) error {
-	return &api.Problem{Status: http.StatusServiceUnavailable, Code: "not_yet", Detail: fmt.Sprintf(format, args...)}
 }
 
 // persist calls try until it gives anything but "not yet", and shows each new reason. It outlasts a restart of the service.
@@ -68,11 +61,6 @@ func (s *session) pause(d time.Duration) error {
 	case <-s.ctx.Done():
 		return s.ctx.Err()
 	}
-}
-
-func hasCode(err error, code string) bool {
-	problem, answered := errors.AsType[*api.Problem](err)
-	return answered && problem.Code == code
 }
 
 // forever is the timeout of a command that only Ctrl-C ends.

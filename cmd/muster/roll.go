@@ -97,26 +97,26 @@ type rolled struct {
 func (r rolled) Cluster() (api.Cluster, error) { return r.s.cluster(r.name) }
 
 func (r rolled) Clusters() ([]api.Cluster, error) {
-	list, err := decode[api.ClusterList](r.s.ListClusters(r.s.ctx, nil))
+	list, err := api.Decode[api.ClusterList](r.s.ListClusters(r.s.ctx, nil))
 	return list.Clusters, err
 }
 
 func (r rolled) Events(after int64) ([]api.Event, error) {
-	list, err := decode[api.EventList](r.s.ListEvents(r.s.ctx, r.name, &api.ListEventsParams{After: after}))
+	list, err := api.Decode[api.EventList](r.s.ListEvents(r.s.ctx, r.name, &api.ListEventsParams{After: after}))
 	return list.Events, err
 }
 
 func (r rolled) Ready(instance string, hold int) (api.Cluster, error) {
-	return decode[api.Cluster](r.s.GetReady(r.s.ctx, r.name, &api.GetReadyParams{Need: api.NeedQuorum, Instances: instance, Wait: hold}))
+	return api.Decode[api.Cluster](r.s.GetReady(r.s.ctx, r.name, &api.GetReadyParams{Need: api.NeedQuorum, Instances: instance, Wait: hold}))
 }
 
 func (r rolled) TakeLease(wanted api.LeaseRequest, hold int) error {
-	_, err := readAnswer(r.s.TakeLease(r.s.ctx, r.name, &api.TakeLeaseParams{Wait: hold}, wanted))
+	_, err := api.Read(r.s.TakeLease(r.s.ctx, r.name, &api.TakeLeaseParams{Wait: hold}, wanted))
 	return err
 }
 
 func (r rolled) ReleaseLease(member string) error {
-	_, err := readAnswer(r.s.ReleaseLease(r.s.ctx, r.name, member))
+	_, err := api.Read(r.s.ReleaseLease(r.s.ctx, r.name, member))
 	return err
 }
 

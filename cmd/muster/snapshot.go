@@ -18,7 +18,7 @@ func snapshotCommand() *cobra.Command {
 	var params api.TakeSnapshotParams
 	take := clientCommand("take NAME", "Take a snapshot now, into the service's folder", func(s *session, args []string) error {
 		s.allowTransfer()
-		taken, err := decode[api.Snapshot](s.TakeSnapshot(s.ctx, args[0], &params))
+		taken, err := api.Decode[api.Snapshot](s.TakeSnapshot(s.ctx, args[0], &params))
 		if err != nil {
 			return err
 		}
@@ -27,7 +27,7 @@ func snapshotCommand() *cobra.Command {
 	take.Flags().StringVar(&params.Member, "member", "", "the member to take it from; without quorum, the survivor")
 
 	list := clientCommand("list NAME", "List a cluster's snapshots, the oldest first", func(s *session, args []string) error {
-		list, err := decode[api.SnapshotList](s.ListSnapshots(s.ctx, args[0]))
+		list, err := api.Decode[api.SnapshotList](s.ListSnapshots(s.ctx, args[0]))
 		if err != nil {
 			return err
 		}
@@ -60,7 +60,7 @@ func (s *session) download(name, id, path string) error {
 	s.allowTransfer()
 	response, err := s.GetSnapshot(s.ctx, name, id)
 	if err != nil || response.StatusCode >= http.StatusMultipleChoices {
-		_, err = readAnswer(response, err)
+		_, err = api.Read(response, err)
 		return err
 	}
 	defer response.Body.Close()

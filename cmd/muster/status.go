@@ -33,13 +33,13 @@ func statusCommand() *cobra.Command {
 	command = clientCommand("status [NAME]", "Show the clusters, or one cluster's seats and who waits for what", func(s *session, args []string) error {
 		if len(args) == 0 {
 			return show(s, watch, listText, func() (api.ClusterList, error) {
-				return decode[api.ClusterList](s.ListClusters(s.ctx, &api.ListClustersParams{Limit: s.limit(0)}))
+				return api.Decode[api.ClusterList](s.ListClusters(s.ctx, &api.ListClustersParams{Limit: s.limit(0)}))
 			})
 		}
 		if page.Limit, page.State = s.limit(limit), api.MemberState(state); command.Flags().Changed("limit") {
 			page.Limit = &limit
 		}
-		return show(s, watch, clusterText, func() (api.Cluster, error) { return decode[api.Cluster](s.GetCluster(s.ctx, args[0], &page)) })
+		return show(s, watch, clusterText, func() (api.Cluster, error) { return api.Decode[api.Cluster](s.GetCluster(s.ctx, args[0], &page)) })
 	})
 	command.Flags().IntVar(&limit, "limit", mostSeats, "list at most this many seats and waiters; -o json lists all unless it is given")
 	command.Flags().IntVar(&page.Offset, "offset", 0, "pass over this many seats")

@@ -22,7 +22,7 @@ func tokenCommand() *cobra.Command {
 		if create.Flags().Changed("cluster") && len(clusters) == 0 {
 			return usageError{errors.New("--cluster is empty; leave it out for a token that reaches every cluster")}
 		}
-		token, err := decode[api.Token](s.CreateToken(s.ctx, api.TokenRequest{Name: args[0], Role: api.TokenRole(role.value), Clusters: clusters}))
+		token, err := api.Decode[api.Token](s.CreateToken(s.ctx, api.TokenRequest{Name: args[0], Role: api.TokenRole(role.value), Clusters: clusters}))
 		if err != nil {
 			return err
 		}
@@ -32,7 +32,7 @@ func tokenCommand() *cobra.Command {
 	create.Flags().StringSliceVar(&clusters, "cluster", nil, "limit the token to these clusters")
 
 	list := clientCommand("list", "List the API tokens", func(s *session, _ []string) error {
-		tokens, err := decode[api.TokenList](s.ListTokens(s.ctx))
+		tokens, err := api.Decode[api.TokenList](s.ListTokens(s.ctx))
 		if err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func tokenCommand() *cobra.Command {
 	})
 
 	revoke := clientCommand("revoke TOKEN", "End an API token, by its name", func(s *session, args []string) error {
-		if _, err := readAnswer(s.RevokeToken(s.ctx, args[0])); err != nil {
+		if _, err := api.Read(s.RevokeToken(s.ctx, args[0])); err != nil {
 			return err
 		}
 		return printResult(s, map[string]string{"revoked": args[0]}, fmt.Sprintf("the token %s is revoked\n", args[0]))

@@ -9,7 +9,7 @@ import (
 func userDataCommand() *cobra.Command {
 	var format *choice
 	command := clientCommand("user-data NAME", "Print the user_data of a cluster's instances", func(s *session, args []string) error {
-		body, err := readAnswer(s.GetUserData(s.ctx, args[0], &api.GetUserDataParams{Format: api.UserDataFormat(format.value)}))
+		body, err := api.Read(s.GetUserData(s.ctx, args[0], &api.GetUserDataParams{Format: api.UserDataFormat(format.value)}))
 		if err != nil {
 			return err
 		}

@@ -20,7 +20,7 @@ func waitCommand() *cobra.Command {
 		var cluster api.Cluster
 		err := s.persist(timeout, func(hold int) (err error) {
 			params := api.GetReadyParams{Need: api.Need(need.value), Instances: strings.Join(instances, ","), Wait: hold, Limit: s.limit(0)}
-			cluster, err = decode[api.Cluster](s.GetReady(s.ctx, args[0], &params))
+			cluster, err = api.Decode[api.Cluster](s.GetReady(s.ctx, args[0], &params))
 			return err
 		})
 		if err != nil {

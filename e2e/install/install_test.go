@@ -66,6 +66,10 @@ func TestArchive(t *testing.T) {
 	}
 	run(t, dist, "tar", "-xzf", name+".tar.gz")
 	founds(t, filepath.Join(dist, name, "muster"), "v1.2.3")
+	for _, registry := range []string{"registry.terraform.io", "registry.opentofu.org"} {
+		testenv.Contains(t, run(t, dist, "tar", "-tzf", "terraform-provider-"+name+".tar.gz"),
+			registry+"/muster-boot/muster/1.2.3/linux_"+runtime.GOARCH+"/terraform-provider-muster_v1.2.3")
+	}
 }
 
 func TestGoInstall(t *testing.T) {

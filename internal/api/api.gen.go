@@ -250,6 +250,9 @@ func (e Verdict) Valid() bool {
 	}
 }
 
+// Annotations muster stores them and does not read them. The Terraform provider's begin with `terraform/`.
+type Annotations map[string]string
+
 // Authority defines model for Authority.
 type Authority struct {
 	Ca    string `json:"ca"`
@@ -830,6 +833,9 @@ type RenderSpecParams struct {
 // ApplyClusterJSONRequestBody defines body for ApplyCluster for application/json ContentType.
 type ApplyClusterJSONRequestBody = Spec
 
+// AnnotateJSONRequestBody defines body for Annotate for application/json ContentType.
+type AnnotateJSONRequestBody = Annotations
+
 // RotateBootTokenJSONRequestBody defines body for RotateBootToken for application/json ContentType.
 type RotateBootTokenJSONRequestBody = BootTokenRequest
 
@@ -984,6 +990,25 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /v1/clusters/{name} (the `ApplyCluster` operationId).
 	ApplyCluster(ctx context.Context, name Name, params *ApplyClusterParams, body ApplyClusterJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetAnnotations Read what clients have noted on a cluster
+	//
+	// Corresponds with GET /v1/clusters/{name}/annotations (the `GetAnnotations` operationId).
+	GetAnnotations(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AnnotateWithBody Set some annotations, and remove those whose value is empty
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /v1/clusters/{name}/annotations (the `Annotate` operationId).
+	AnnotateWithBody(ctx context.Context, name Name, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Annotate Set some annotations, and remove those whose value is empty
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /v1/clusters/{name}/annotations (the `Annotate` operationId).
+	Annotate(ctx context.Context, name Name, body AnnotateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ApproveInstance Let a waiting instance have a seat, under `admission: manual`
 	//
@@ -1364,6 +1389,55 @@ func (c *Client) ApplyClusterWithBody(ctx context.Context, name Name, params *Ap
 // Corresponds with PUT /v1/clusters/{name} (the `ApplyCluster` operationId).
 func (c *Client) ApplyCluster(ctx context.Context, name Name, params *ApplyClusterParams, body ApplyClusterJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewApplyClusterRequest(c.Server, name, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetAnnotations Read what clients have noted on a cluster
+//
+// Corresponds with GET /v1/clusters/{name}/annotations (the `GetAnnotations` operationId).
+func (c *Client) GetAnnotations(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetAnnotationsRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AnnotateWithBody Set some annotations, and remove those whose value is empty
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /v1/clusters/{name}/annotations (the `Annotate` operationId).
+func (c *Client) AnnotateWithBody(ctx context.Context, name Name, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAnnotateRequestWithBody(c.Server, name, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Annotate Set some annotations, and remove those whose value is empty
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /v1/clusters/{name}/annotations (the `Annotate` operationId).
+func (c *Client) Annotate(ctx context.Context, name Name, body AnnotateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAnnotateRequest(c.Server, name, body)
 	if err != nil {
 		return nil, err
 	}
@@ -2392,6 +2466,87 @@ func NewApplyClusterRequestWithBody(server string, name Name, params *ApplyClust
 		}
 
 	}
+
+	return req, nil
+}
+
+// NewGetAnnotationsRequest constructs an http.Request for the GetAnnotations method
+func NewGetAnnotationsRequest(server string, name Name) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/clusters/" + pathParam0 + "/annotations"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewAnnotateRequest calls the generic Annotate builder with application/json body
+func NewAnnotateRequest(server string, name Name, body AnnotateJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewAnnotateRequestWithBody(server, name, "application/json", bodyReader)
+}
+
+// NewAnnotateRequestWithBody constructs an http.Request for the Annotate method, with any body, and a specified content type
+func NewAnnotateRequestWithBody(server string, name Name, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/clusters/" + pathParam0 + "/annotations"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -3812,6 +3967,12 @@ type ServerInterface interface {
 	// ApplyCluster Declare a cluster, or change its spec
 	// (PUT /v1/clusters/{name})
 	ApplyCluster(w http.ResponseWriter, r *http.Request, name Name, params ApplyClusterParams)
+	// GetAnnotations Read what clients have noted on a cluster
+	// (GET /v1/clusters/{name}/annotations)
+	GetAnnotations(w http.ResponseWriter, r *http.Request, name Name)
+	// Annotate Set some annotations, and remove those whose value is empty
+	// (PATCH /v1/clusters/{name}/annotations)
+	Annotate(w http.ResponseWriter, r *http.Request, name Name)
 	// ApproveInstance Let a waiting instance have a seat, under `admission: manual`
 	// (POST /v1/clusters/{name}/approvals/{instance})
 	ApproveInstance(w http.ResponseWriter, r *http.Request, name Name, instance string)
@@ -3955,6 +4116,18 @@ func (_ Unimplemented) GetCluster(w http.ResponseWriter, r *http.Request, name N
 // ApplyCluster Declare a cluster, or change its spec
 // (PUT /v1/clusters/{name})
 func (_ Unimplemented) ApplyCluster(w http.ResponseWriter, r *http.Request, name Name, params ApplyClusterParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetAnnotations Read what clients have noted on a cluster
+// (GET /v1/clusters/{name}/annotations)
+func (_ Unimplemented) GetAnnotations(w http.ResponseWriter, r *http.Request, name Name) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// Annotate Set some annotations, and remove those whose value is empty
+// (PATCH /v1/clusters/{name}/annotations)
+func (_ Unimplemented) Annotate(w http.ResponseWriter, r *http.Request, name Name) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -4486,6 +4659,58 @@ func (siw *ServerInterfaceWrapper) ApplyCluster(w http.ResponseWriter, r *http.R
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ApplyCluster(w, r, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetAnnotations operation middleware
+func (siw *ServerInterfaceWrapper) GetAnnotations(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name Name
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetAnnotations(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// Annotate operation middleware
+func (siw *ServerInterfaceWrapper) Annotate(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name Name
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.Annotate(w, r, name)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -5713,6 +5938,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/clusters/{name}/approvals/{instance}", wrapper.ApproveInstance)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/clusters/{name}/annotations", wrapper.GetAnnotations)
+	})
+	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/v1/clusters/{name}/annotations", wrapper.Annotate)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/clusters/{name}/credentials", wrapper.IssueCredentials)

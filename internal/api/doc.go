@@ -1,5 +1,3 @@
-// Package api holds the types, the server interface and the client of openapi.yaml. `make generate` writes them.
+// Package api holds the types, the server interface and the client of openapi.yaml, which `make generate` writes,
+// and how the CLI and the Terraform provider connect and read answers.
 package api
-
-// Error lets a problem that the service sent be returned as it is.
-func (p *Problem) Error() string { return p.Detail }

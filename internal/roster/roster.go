@@ -106,6 +106,8 @@ type head struct {
 	LastSnapshot time.Time `json:"last_snapshot,omitzero"`
 	// Keys are the prefixes of the cluster's own KV store that muster has claimed.
 	Keys map[string]keyClaim `json:"keys,omitempty"`
+	// Annotations are the clients' own.
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 // formation is one life of the cluster. Token and QuorumSeen make its stage.

@@ -151,3 +151,14 @@ func (c *Cluster) LockSeat(ctx context.Context, source netip.Addr, id string) (m
 	})
 	return member, err
 }
+
+// Annotate makes the changes, if there are any, and returns all of the cluster's annotations.
+func (c *Cluster) Annotate(ctx context.Context, changes map[string]string) (all map[string]string, err error) {
+	err = c.hold(ctx, 0, func(r *roster.Roster, _ roster.Mark, _ time.Time) *roster.Refusal {
+		no := r.Annotate(changes)
+		all = r.Annotations()
+		c.fence(r)
+		return no
+	})
+	return all, err
+}

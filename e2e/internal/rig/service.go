@@ -91,6 +91,22 @@ var (
 	plainProgram = builder("plain", "-race=false")
 )
 
+var buildProvider = sync.OnceValues(func() ([]byte, error) {
+	if os.Getenv(programVariable) != "" {
+		return nil, nil
+	}
+	return exec.Command("../../scripts/provider.sh", filepath.Join(programDir, "plugins")).CombinedOutput()
+})
+
+// Plugins returns a folder that holds the Terraform provider, as `make install-provider` leaves it.
+func Plugins(t testing.TB) string {
+	t.Helper()
+	if output, err := buildProvider(); err != nil {
+		t.Fatalf("building the provider: %v\n%s", err, output)
+	}
+	return filepath.Join(programDir, "plugins")
+}
+
 // Service is a `muster serve` with a loopback subnet of its own, at whose first address it listens.
 type Service struct {
 	T                testing.TB
@@ -284,7 +300,13 @@ func (s *Service) Status(name string) api.Cluster {
 // Get calls the API, which must answer 200.
 func (s *Service) Get(path string) string {
 	s.T.Helper()
-	request, err := http.NewRequest(http.MethodGet, s.URL+path, nil)
+	return s.Call(http.MethodGet, path, "")
+}
+
+// Call is Get with any method.
+func (s *Service) Call(method, path, content string) string {
+	s.T.Helper()
+	request, err := http.NewRequest(method, s.URL+path, strings.NewReader(content))
 	testenv.Must(s.T, err)
 	request.Header.Set("Authorization", "Bearer "+s.Token)
 	// A transport of its own heeds no proxy, and keeps no connection to a service that has been stopped.
@@ -294,7 +316,7 @@ func (s *Service) Get(path string) string {
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
 	if err != nil || response.StatusCode != http.StatusOK {
-		s.T.Fatalf("GET %s: %s: %s (%v)", path, response.Status, body, err)
+		s.T.Fatalf("%s %s: %s: %s (%v)", method, path, response.Status, body, err)
 	}
 	return string(body)
 }

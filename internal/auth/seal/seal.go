@@ -5,6 +5,7 @@
 package seal
 
 import (
+	"bytes"
 	"context"
 	"crypto/aes"
 	"crypto/cipher"
@@ -13,6 +14,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/muster-boot/muster/internal/auth/pki"
+	"github.com/muster-boot/muster/internal/saved"
 	"github.com/muster-boot/muster/store"
 )
 
@@ -42,6 +45,18 @@ func (k Key) For(purpose string) []byte {
 	}
 	return secret
 }
+
+// ParseKey reads a key as it was saved.
+func ParseKey(text []byte) (Key, error) {
+	key := Key(bytes.TrimSpace(saved.Text(text)))
+	if len(key) < MinKeyLength {
+		return "", fmt.Errorf("the key is shorter than %d characters; make one with `openssl rand -base64 32`", MinKeyLength)
+	}
+	return key, nil
+}
+
+// ServiceCA returns the CA of --tls-auto.
+func (k Key) ServiceCA() *pki.Authority { return pki.DeriveAuthority(k.For("service CA")) }
 
 // Store reads and writes the records of another in the clear.
 type Store struct {

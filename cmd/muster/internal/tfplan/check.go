@@ -1,7 +1,6 @@
 package tfplan
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,6 +19,8 @@ type Loss struct {
 	Attachment bool `json:"attachment,omitempty"`
 	// Counts is false for a member that is already down, leased or retiring, and so costs nothing more.
 	Counts bool `json:"counts"`
+	// Guard is the muster_member that makes it wait for its turn, if there is one.
+	Guard string `json:"guard,omitempty"`
 }
 
 // Verdict is what a plan does to one cluster.
@@ -32,39 +33,65 @@ type Verdict struct {
 	Unmatched []string `json:"unmatched"`
 	// NoMachine are the members for which only attachments were found.
 	NoMachine []string `json:"no_machine,omitempty"`
-	Safe      bool     `json:"safe"`
+	// Stalls say why the members' guards would not let the apply through.
+	Stalls []string `json:"stalls,omitempty"`
+	Safe   bool     `json:"safe"`
 }
 
-// Check returns a verdict for each cluster that has a member among the resources.
-func (all Resources) Check(clusters []api.Cluster, h Harmless) []Verdict {
+// Check returns a verdict for each cluster that has a member among the resources. parallelism is that of the apply.
+func (all Resources) Check(clusters []api.Cluster, h Harmless, parallelism int) []Verdict {
 	index, verdicts := all.Index(), []Verdict{}
 	for _, cluster := range clusters {
 		left := margin(cluster)
-		v, cost := Verdict{Cluster: cluster.Name, Spare: max(0, left), Losses: []Loss{}, Unmatched: []string{}}, 0
+		v := Verdict{Cluster: cluster.Name, Spare: max(0, left), Losses: []Loss{}, Unmatched: []string{}}
+		var inLine []guarded
 		for _, member := range cluster.Members {
 			found := index.match(member)
-			parts := found.parts()
-			if len(parts) == 0 {
+			if len(found.parts()) == 0 {
 				v.Unmatched = append(v.Unmatched, member.Name)
 			} else if len(found.machines) == 0 {
 				v.NoMachine = append(v.NoMachine, member.Name)
 			}
-			// A member is lost once, however many of its parts are harmed. Machines come first, so one is named if it can be.
-			if at := slices.IndexFunc(parts, func(r *Resource) bool { return r.Harm(h) != "" }); at >= 0 {
-				counts := costs(cluster, member, left)
-				v.Losses = append(v.Losses, Loss{
-					Member: member.Name, Resource: parts[at].String(), Harm: parts[at].Harm(h), Attachment: at >= len(found.machines), Counts: counts,
-				})
-				if counts {
-					cost++
-				}
+			harmed := slices.DeleteFunc(found.parts(), func(r *Resource) bool { return r.Harm(h) == "" })
+			if len(harmed) == 0 {
+				continue
 			}
+			// A member is lost once, however many of its parts are harmed. Machines come first, so one is named if it can be.
+			loss := Loss{
+				Member: member.Name, Resource: harmed[0].String(), Harm: harmed[0].Harm(h),
+				Attachment: !slices.Contains(found.machines, harmed[0]), Counts: costs(cluster, member, left),
+			}
+			if guard := index.guardOf(cluster.Name, member, harmed); guard != nil {
+				loss.Guard, inLine = guard.String(), append(inLine, guarded{guard, harmed})
+			}
+			v.Losses = append(v.Losses, loss)
 		}
-		if v.Safe = cost <= v.Spare; len(v.Unmatched) < len(cluster.Members) {
+		v.Stalls = all.stalls(cluster, inLine, parallelism)
+		if v.Safe = v.atOnce() <= v.Spare && len(v.Stalls) == 0; len(v.Unmatched) < len(cluster.Members) {
 			verdicts = append(verdicts, v)
 		}
 	}
 	return verdicts
+}
+
+// atOnce is how many more members may be down at the same time. Those with a guard count as one,
+// or as none if they have to wait for a member that is down already and is replaced too.
+func (v Verdict) atOnce() (unguarded int) {
+	inLine, waits := 0, false
+	for _, loss := range v.Losses {
+		switch {
+		case !loss.Counts:
+			waits = true
+		case loss.Guard == "":
+			unguarded++
+		default:
+			inLine = 1
+		}
+	}
+	if waits && unguarded == 0 {
+		return 0
+	}
+	return unguarded + inLine
 }
 
 // costs reports whether to take the member down uses up any of the margin that is left.
@@ -121,11 +148,7 @@ func margin(cluster api.Cluster) int {
 }
 
 func groupMargin(cluster api.Cluster) int {
-	var group struct {
-		MaxUnavailable int `json:"max_unavailable"`
-	}
-	_ = json.Unmarshal(cluster.Spec, &group) // without it, a group spares nobody
-	left := group.MaxUnavailable - len(cluster.VacantSeats)
+	left := cluster.Sizes().MaxUnavailable - len(cluster.VacantSeats)
 	for _, member := range cluster.Members {
 		if !standing(cluster, member) {
 			left--
@@ -146,11 +169,17 @@ func (v Verdict) String() string {
 		if !loss.Counts {
 			note = "; it is already down, leased or retiring, so it does not count"
 		}
+		if loss.Guard != "" {
+			note += "; its muster_member makes it wait for its turn"
+		}
 		what := loss.Member
 		if loss.Attachment {
 			what = attachmentOf + what
 		}
 		fmt.Fprintf(&text, "  %s, which is %s, %s%s\n", loss.Resource, what, loss.Harm, note)
+	}
+	for _, stall := range v.Stalls {
+		fmt.Fprintf(&text, "  %s\n", stall)
 	}
 	if len(v.Unmatched) > 0 {
 		fmt.Fprintf(&text, "  no resource matches %s\n", strings.Join(v.Unmatched, ", "))

@@ -64,7 +64,7 @@ func TestSpareIsTheServicesFigure(t *testing.T) {
 		for _, i := range test.retiring {
 			c.Members[i].Retiring = true
 		}
-		if v := read(t, "replace-one").Check([]api.Cluster{c}, nil)[0]; v.Spare != test.spare || v.Safe != test.safe {
+		if v := read(t, "replace-one").Check([]api.Cluster{c}, nil, tfplan.DefaultParallelism)[0]; v.Spare != test.spare || v.Safe != test.safe {
 			t.Errorf("%s: want spare=%d and safe=%t, got %v", name, test.spare, test.safe, v)
 		}
 	}
@@ -106,12 +106,12 @@ func TestCheck(t *testing.T) {
 		{"resize-attached", cluster("vvv"), nil, false, "hcloud_server.etcd[2], which is prod-2, is updated in place (server_type)"},
 		{"ambiguous", cluster("v"), nil, false, "hcloud_server.b"},
 	} {
-		verdicts := read(t, test.plan).Check([]api.Cluster{test.cluster}, test.harmless)
+		verdicts := read(t, test.plan).Check([]api.Cluster{test.cluster}, test.harmless, tfplan.DefaultParallelism)
 		if len(verdicts) != 1 || verdicts[0].Safe != test.safe || !strings.Contains(verdicts[0].String(), test.says) {
 			t.Errorf("%s: want safe=%t and %q, got %v", test.plan, test.safe, test.says, verdicts)
 		}
 	}
-	if verdicts := read(t, "unrelated").Check([]api.Cluster{cluster("vvv")}, nil); len(verdicts) > 0 {
+	if verdicts := read(t, "unrelated").Check([]api.Cluster{cluster("vvv")}, nil, tfplan.DefaultParallelism); len(verdicts) > 0 {
 		t.Errorf("records, attachments or clients were taken for members: %v", verdicts)
 	}
 }

@@ -66,7 +66,7 @@ func FuzzPlan(f *testing.F) {
 			}
 			return
 		}
-		for _, verdict := range plan.Check(clusters, nil) {
+		for _, verdict := range plan.Check(clusters, nil, tfplan.DefaultParallelism) {
 			_ = verdict.String()
 		}
 		_, _ = plan.Index().Find(clusters[0].Members[1])

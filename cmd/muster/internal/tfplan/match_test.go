@@ -110,7 +110,7 @@ func planOf(t *testing.T, layout string, changed int, change string) tfplan.Reso
 
 // refuses checks a plan against a cluster that cannot spare the member at 10.0.0.1.
 func refuses(plan tfplan.Resources) bool {
-	verdicts := plan.Check([]api.Cluster{cluster("vv")}, nil)
+	verdicts := plan.Check([]api.Cluster{cluster("vv")}, nil, tfplan.DefaultParallelism)
 	return len(verdicts) > 0 && !verdicts[0].Safe
 }
 
@@ -150,7 +150,7 @@ func TestUpdateOfAnAttachment(t *testing.T) {
 }
 
 func TestAnAttachmentWithNoMachineIsReported(t *testing.T) {
-	verdicts := planOf(t, layouts["no machine"], -1, "").Check([]api.Cluster{cluster("vv")}, nil)
+	verdicts := planOf(t, layouts["no machine"], -1, "").Check([]api.Cluster{cluster("vv")}, nil, tfplan.DefaultParallelism)
 	if got := fmt.Sprint(verdicts); !strings.Contains(got, "no machine was found for prod-1") {
 		t.Error(got)
 	}

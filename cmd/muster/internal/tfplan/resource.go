@@ -26,6 +26,7 @@ type Resource struct {
 	class      class
 	dependsOn  []string
 	before     values
+	after      values // what is known of them at plan time
 	actions    tfjson.Actions
 	changed    []string // the paths that an update changes
 }
@@ -161,9 +162,9 @@ func FromPlan(plan *tfjson.Plan) (Resources, error) {
 		} else {
 			all = append(all, r)
 		}
-		r.actions, r.before = c.Change.Actions, values{}.add("", c.Change.Before)
+		r.actions, r.before, r.after = c.Change.Actions, values{}.add("", c.Change.Before), values{}.add("", c.Change.After)
 		if r.actions.Update() {
-			r.changed = differences(r.before, values{}.add("", c.Change.After), values{}.add("", c.Change.AfterUnknown))
+			r.changed = differences(r.before, r.after, values{}.add("", c.Change.AfterUnknown))
 		}
 	}
 	return all, nil
