@@ -71,10 +71,12 @@ func (t *turns) try(ctx context.Context, g guard, planned fate) error {
 		return err
 	}
 	mayTearDown := planned.Removed && annotations[protectionKey] == protectionOff
+	lease := slices.IndexFunc(cluster.Leases, func(l api.Lease) bool { return l.InstanceID == g.InstanceID })
 	switch m := g.member(cluster); {
-	case m == nil && mayTearDown:
+	case m == nil && planned.Removed && lease >= 0:
+		err = t.endLease(ctx, cluster, cluster.Leases[lease])
 	case m == nil:
-		err = t.checkSeatless(g, cluster)
+		err = t.checkSeatless(g, cluster, mayTearDown)
 	case m.Retiring:
 		err = api.Later("%s is being retired: %s", m.Name, cluster.Reason)
 	case planned.Removed:
@@ -116,12 +118,15 @@ func (t *turns) remove(ctx context.Context, cluster api.Cluster, m *api.ClusterM
 			others++
 		}
 	}
-	hasSuccessor := cluster.Counts.Waiting > 0 && cluster.Counts.Members <= size && hasQuorum(cluster)
+	hasSuccessor := cluster.Counts.Waiting+cluster.Counts.Newcomers > 0 && hasQuorum(cluster)
 	switch {
 	case others >= size:
 		return t.retire(ctx, cluster, m)
-	case hasSuccessor:
-		return t.replace(ctx, cluster, m)
+	case hasSuccessor && cluster.Counts.Members >= cluster.Sizes().MaxSize:
+		// The successor takes the seat while this machine runs. Nothing else in the apply waits for that.
+		return cmp.Or(t.replace(ctx, cluster, m), api.Later("%s is being replaced: %s", m.Name, cluster.Reason))
+	case hasSuccessor && !mayTearDown:
+		return api.Later("%s goes once another has joined: %s", m.Name, cluster.Reason)
 	case !mayTearDown:
 		return api.Later("without %s, cluster %s would have %d healthy members, and its size is %d. "+
 			"To shrink it, lower `size` in the same apply. To destroy it, apply `deletion_protection = false` first", m.Name, cluster.Name, others, size)
@@ -146,15 +151,25 @@ func (t *turns) retire(ctx context.Context, cluster api.Cluster, m *api.ClusterM
 	}
 }
 
+// endLease is for the lease of a removed machine that has left its seat. A successor ends it, and without one nobody would.
+func (t *turns) endLease(ctx context.Context, cluster api.Cluster, lease api.Lease) error {
+	if !slices.ContainsFunc(cluster.VacantSeats, func(seat api.VacantSeat) bool { return seat.Index == lease.Index }) {
+		return api.Later("its successor is joining: %s", cluster.Reason)
+	}
+	_, err := api.Read(t.ReleaseLease(ctx, cluster.Name, lease.Member))
+	return err
+}
+
 func hasQuorum(cluster api.Cluster) bool {
 	return cluster.Phase == api.PhaseHealthy || cluster.Phase == api.PhaseDegraded
 }
 
 // checkSeatless allows for a service that has lost its store, to which every member of a running cluster is a stranger.
-func (t *turns) checkSeatless(g guard, cluster api.Cluster) error {
+func (t *turns) checkSeatless(g guard, cluster api.Cluster, mayTearDown bool) error {
 	nameless := slices.IndexFunc(cluster.Members, func(m api.ClusterMember) bool { return m.Adopted && m.InstanceID == m.Address })
 	_, notAnAddress := netip.ParseAddr(g.InstanceID)
 	switch {
+	case mayTearDown && !hasQuorum(cluster):
 	case g.isNewcomer(cluster):
 		return api.Later("it is joining: %s", cluster.Reason)
 	case g.isWaiting(cluster) && len(cluster.Leases) > 0:

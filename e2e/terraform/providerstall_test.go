@@ -96,7 +96,7 @@ func TestCreateBeforeDestroy(t *testing.T) {
 				set(c.w, "image", "3.7-patched")
 				c.checkPlan(0)
 				c.replacesAll(before)
-				c.writer.Verify(c.w.output("endpoints"))
+				c.writer.Verify(c.endpointsOf(c.w.output("instances")))
 			})
 		})
 	}
