@@ -34,6 +34,7 @@ var allowed = map[string]string{
 	"applyCluster": "admin", "deleteCluster": "admin", "resetCluster": "admin", "getUserData": "admin",
 	"retireMember": "admin", "takeLease": "admin", "releaseLease": "admin", "approveInstance": "admin",
 	"issueCredentials": "admin", "exportAuthority": "admin", "rotateBootToken": "admin", "revokeBootToken": "admin",
+	"getAnnotations": "reader", "annotate": "admin",
 	"diffKeys": "admin", "syncKeys": "admin", "importKeys": "admin",
 	"listSnapshots": "reader", "takeSnapshot": "admin", "getSnapshot": "admin", "uploadSnapshot": "admin", "restoreCluster": "admin",
 

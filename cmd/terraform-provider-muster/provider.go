@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -35,6 +36,8 @@ func newProvider() provider.Provider {
 	s := &service{}
 	return &musterProvider{s, &plan{clusters: map[string]plannedCluster{}}, &turns{service: s, deleted: map[string]bool{}, letGo: map[guard]bool{}}}
 }
+
+var errNoURL = errors.New("the provider's url or MUSTER_URL must be the service's URL, such as https://muster.internal:7480")
 
 type providerModel struct {
 	URL     types.String `tfsdk:"url"`
@@ -75,7 +78,9 @@ func (p *musterProvider) Configure(ctx context.Context, request provider.Configu
 func (s *service) configure(config providerModel) (err error) {
 	address := api.ParseURL(cmp.Or(config.URL.ValueString(), os.Getenv("MUSTER_URL")))
 	if address == nil {
-		return errors.New("url or MUSTER_URL must be the service's URL, such as https://muster.internal:7480")
+		// OpenTofu configures a provider of which only the functions are used, so this is no error until a call is made.
+		s.Client, err = api.NewClient("", api.WithRequestEditorFn(func(context.Context, *http.Request) error { return errNoURL }))
+		return err
 	}
 	s.timeout, err = time.ParseDuration(cmp.Or(config.Timeout.ValueString(), os.Getenv("MUSTER_TIMEOUT"), "15m"))
 	if err != nil || s.timeout <= 0 {

@@ -84,9 +84,7 @@ func (s *service) repeat(ctx context.Context, mayBeAway time.Duration, try func(
 			answered = time.Now()
 		}
 		switch {
-		case !passes(err):
-			return err
-		case time.Since(answered) >= mayBeAway:
+		case !passes(err), unreachable(err) && time.Since(answered) >= mayBeAway:
 			return err
 		case min(time.Since(began), s.idleFor()) >= s.timeout:
 			return fmt.Errorf("%w after %s without progress: %w", errTimedOut, s.timeout, err)

@@ -217,7 +217,7 @@ func (t *turns) checkDeleted(ctx context.Context, g guard) error {
 	if t.deleted[g.Cluster] {
 		return nil
 	}
-	list, err := api.Decode[api.EventList](t.ListServiceEvents(ctx, nil))
+	list, err := api.Decode[api.EventList](t.ListServiceEvents(ctx))
 	if passes(err) {
 		return err
 	}

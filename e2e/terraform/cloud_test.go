@@ -59,9 +59,9 @@ func newCloud(s *rig.Service) *cloud {
 }
 
 // open returns a workspace for an etcd cluster in this cloud.
-func (c *cloud) open(program, name string) *workspace {
+func (c *cloud) open(program, name string, plugins ...string) *workspace {
 	c.T.Helper()
-	w := openFixture(c.Service, program, "cluster", name)
+	w := openFixture(c.Service, program, "cluster", name, plugins...)
 	set(w, "cloud", c.url)
 	return w
 }

@@ -127,6 +127,9 @@ func TestServiceAndClusterInOneApply(t *testing.T) {
 		w := newProviderWorkspace(s, program)
 		url, keyFile := strings.Replace(s.URL, "http:", "https:", 1), w.write("muster.key", "\uFEFF"+key+"\r\n")
 		w.write("main.tf", withTheService)
+		if program == tofu {
+			w.edit("main.tf", "ca  = provider::muster::ca(var.key)\n}", "ca = provider::muster::functions::ca(var.key)\n}\nprovider \"muster\" { alias = \"functions\" }")
+		}
 		set(w, "url", url)
 		set(w, "key", w.read("muster.key"))
 		w.env = append(w.env, "MUSTER_URL="+url, "MUSTER_CA_FILE="+w.write("ca.pem", w.muster("ca", "--key-file", keyFile).exits(0)))
@@ -181,6 +184,7 @@ func TestUserDataFunctionIsTheServices(t *testing.T) {
 		}
 		s.Stop()
 		calls, want = append(calls, fmt.Sprintf("provider::muster::user_data(%q, \"prod\", %q)", s.URL, someBootToken)), append(want, want[0])
+		w.env = append(w.env, "MUSTER_URL=")
 		w.write("main.tf", requiredProviders+"output \"user_data\" {\n value = ["+strings.Join(calls, ",\n")+"]\n}\n")
 		w.run("init")
 		w.apply()
@@ -194,5 +198,7 @@ output "d" { value = provider::muster::user_data("http://a", "prod", "0123456789
 output "e" { value = provider::muster::ca("short") }
 `)
 		contains(t, w.start("plan").exits(1), "must be http:// or https://", "must be 16 to 128", `"fromat" is no option`, "ca: ", "shorter than 32")
+		w.write("main.tf", declarations)
+		contains(t, w.start("plan").exits(1), "url or MUSTER_URL must be the service's URL")
 	})
 }

@@ -29,7 +29,7 @@ func newWorkspace(t testing.TB, program string, plugins ...string) *workspace {
 	home := t.TempDir()
 	w := &workspace{t: t, program: testenv.Conda(t, "bin/"+program), dir: t.TempDir()}
 	for _, root := range append(plugins, testenv.Conda(t, "plugins")) {
-		programs, err := filepath.Glob(filepath.Join(root, "*", "*", "*", "*", "*", "terraform-provider-*"))
+		programs, err := filepath.Glob(filepath.Join(root, "registry.terraform.io", "*", "*", "*", "*", "terraform-provider-*"))
 		testenv.Must(t, err)
 		for _, path := range programs {
 			_, rest, _ := strings.Cut(strings.TrimPrefix(path, root+"/"), "/")
@@ -48,9 +48,9 @@ func newWorkspace(t testing.TB, program string, plugins ...string) *workspace {
 }
 
 // openFixture returns an initialised copy of a folder of testdata, which declares the cluster name to the service.
-func openFixture(s *rig.Service, program, fixture, name string) *workspace {
+func openFixture(s *rig.Service, program, fixture, name string, plugins ...string) *workspace {
 	s.T.Helper()
-	w := newWorkspace(s.T, program)
+	w := newWorkspace(s.T, program, plugins...)
 	w.copyIn(filepath.Join("testdata", fixture), ".")
 	w.copyIn(filepath.Join(deploy, "modules"), "modules")
 	w.env = append(w.env, s.Env()...)

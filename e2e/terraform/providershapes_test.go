@@ -1,9 +1,13 @@
 package terraform_test
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
@@ -21,6 +25,7 @@ const createBeforeDestroy = "lifecycle { create_before_destroy = true }"
 func TestStallsFailSafeAndCanBeMended(t *testing.T) {
 	onEachProgramAtLength(t, func(t *testing.T, program string) {
 		c := foundWithProvider(t, program, nil)
+		before := c.w.output("instances")
 
 		set(c.w, "machines", 2)
 		contains(t, c.checkPlan(1), "2 members would be left, and its size is 3")
@@ -28,7 +33,6 @@ func TestStallsFailSafeAndCanBeMended(t *testing.T) {
 		testenv.Equal(t, "the number of machines that were stopped", len(c.stops()), 0)
 		set(c.w, "machines", 3)
 
-		before := c.w.output("instances")
 		set(c.w, "image", "3.7-patched")
 		set(c.w, "network", "b")
 		contains(t, c.checkPlan(1), "terraform_data.network changes too")
@@ -130,7 +134,14 @@ func TestNothingIsDestroyedAfterALostStore(t *testing.T) {
 		c.Start()
 		set(c.w, "image", "3.7-patched")
 		contains(t, c.w.impatient().applyFails(), "is not destroyed", "cannot tell")
+		contains(t, c.w.impatient().applyFails(), "cannot tell that it is no member while prod is gathering")
 		testenv.Equal(t, "the number of machines that were stopped", len(c.stops()), 0)
+
+		// A cluster that was deleted on purpose is another matter.
+		c.Run("delete", "prod", "--force")
+		c.guarded.Store(false)
+		c.w.run("destroy", "-auto-approve")
+		testenv.Equal(t, "the machines that run", len(c.running()), 0)
 	})
 }
 
@@ -141,5 +152,47 @@ func TestRollWithGuards(t *testing.T) {
 		c.w.roll().exits(0)
 		same(t, "the machines that were stopped", sorted(c.stops()), sorted(before))
 		c.hasVoters(3)
+	})
+}
+
+// These are the steps of docs/provider.md.
+func TestMoveFromTheModules(t *testing.T) {
+	onEachProgramAtLength(t, func(t *testing.T, program string) {
+		c := &guardedCluster{cloud: newCloud(rig.StartPlainService(t))}
+		c.w = c.open(program, "prod", rig.Plugins(t))
+		c.w.apply()
+		before := c.hasVoters(3)
+
+		testenv.Must(t, os.Remove(filepath.Join(c.w.dir, "main.tf")))
+		c.w.copyIn("testdata/provider", ".")
+		moves := "import {\n to = muster_cluster.prod\n id = \"prod\"\n}\n"
+		for i := range before {
+			moves += fmt.Sprintf("moved {\n from = terraform_data.instance[%d]\n to = module.node[%[1]d].terraform_data.machine\n}\n", i)
+		}
+		c.w.write("moves.tf", moves)
+		c.w.run("init")
+		set(c.w, "image", "3.7-patched")
+		contains(t, c.w.applyFails(), "nothing would keep Terraform from destroying these members at once")
+		set(c.w, "image", "3.7")
+		c.w.apply()
+		same(t, "the machines", c.hasVoters(3), before)
+		testenv.Equal(t, "the number of machines that were stopped", len(c.stops()), 0)
+		c.w.planIsEmpty()
+	})
+}
+
+// A new machine has the address of the old, by which its guard knows it.
+func TestFixedAddresses(t *testing.T) {
+	onEachProgramAtLength(t, func(t *testing.T, program string) {
+		c := foundWithProvider(t, program, func(w *workspace) {
+			w.edit("main.tf", `cluster   = "prod"`, `cluster = "prod"`+"\n"+`address = cidrhost("${regex("[0-9.]{7,}", var.url)}/24", 100 + count.index)`)
+			w.edit("node/main.tf", `variable "cluster" {}`, `variable "cluster" {}`+"\n"+`variable "address" {}`)
+			w.edit("node/main.tf", "&image=", "&address=${var.address}&image=")
+			w.edit("node/main.tf", "terraform_data.machine.id\n\n  # GUARD", "var.address\n  lifecycle { replace_triggered_by = [terraform_data.machine.id] }")
+		})
+		set(c.w, "image", "3.7-patched")
+		c.checkPlan(0)
+		c.replacesAll(c.w.output("instances"))
+		c.writer.Verify(c.w.output("endpoints"))
 	})
 }
