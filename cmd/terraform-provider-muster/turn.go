@@ -84,6 +84,9 @@ func (t *turns) try(ctx context.Context, g guard, planned fate) error {
 	default:
 		err = t.replace(ctx, cluster, m)
 	}
+	if api.HasCode(err, "member_not_found") {
+		return api.Later("it has just left its seat")
+	}
 	if err != nil {
 		return err
 	}
