@@ -65,12 +65,15 @@ func (r *Roster) backupHold(now time.Time) *Refusal {
 	return notYet("founding is held: muster's store was restored from a backup in which this cluster had not formed, and it may have since; %s", mend)
 }
 
-// servesAtFounder reports whether a cluster with quorum runs at the address of a founder that the backup shows.
-// Until that founder checks in, muster cannot tell that it is this formation with some members replaced, nor that it is not.
-func (r *Roster) servesAtFounder() bool {
-	return r.heldForBackup() && slices.ContainsFunc(r.seats, func(s *seat) bool {
-		return s.Member != nil && r.observed.probes[s.Member.Address].Serves && !r.isPast(r.observed.probes[s.Member.Address])
-	})
+// findsUnprovenQuorum reports whether a cluster with quorum runs where a founder that the backup shows was, or now checks in from.
+// Until a founder checks in from its own address, muster cannot tell that it is this formation with some members replaced, nor that it is not.
+func (r *Roster) findsUnprovenQuorum() bool {
+	for _, probe := range r.observed.probes {
+		if r.heldForBackup() && probe.Serves && !r.isPast(probe) {
+			return true
+		}
+	}
+	return false
 }
 
 // provesFormation reports whether the daemon at this founder's address is of this formation, even if it lists other members

@@ -19,6 +19,8 @@ func (s *story) mishapCommand(command string) bool {
 		s.etcd.members[s.etcd.find(s.etcd.running[from])].PeerURLs = []string{s.roster.Spec().PeerURL(to)}
 		s.recoveryCommand("move", "")
 		return true
+	case "cut-off":
+		s.etcd.cutOff = address(s.words[0])
 	case "force-new-cluster":
 		s.etcd.forced = s.etcd.running[address(s.words[0])]
 	case "version":

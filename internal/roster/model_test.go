@@ -22,6 +22,8 @@ type model struct {
 	// fate is what becomes of the next call: "refused", "lost" or "late".
 	fate string
 	late []roster.Action
+	// cutOff is where a daemon answers and reaches no leader.
+	cutOff netip.Addr
 	// behind keeps learners from catching up.
 	behind bool
 	// told is the last answer to /start at each address, for Consul.
@@ -105,7 +107,7 @@ func (m *model) probe(round roster.Round) map[netip.Addr]roster.Probe {
 			probe = roster.Probe{Answers: true, Serves: true, ClusterID: m.id, MemberID: id, LeaderID: id, Members: slices.Clone(m.members[at : at+1])}
 		case running && at >= 0:
 			probe = roster.Probe{Answers: true, ClusterID: m.id, MemberID: id, LeaderID: cmp.Or(m.named, m.leader), Version: cmp.Or(m.version, "3.4.23")}
-			if probe.Serves = quorum && !m.members[at].Learner; probe.Serves {
+			if probe.Serves = quorum && !m.members[at].Learner && address != m.cutOff; probe.Serves {
 				probe.Members = slices.Clone(m.members)
 			}
 		default:

@@ -103,5 +103,5 @@ func (r *Roster) restoreProgress() string {
 // seesQuorum reports whether the latest round found a quorum that is, or may be, this cluster's.
 func (r *Roster) seesQuorum() bool {
 	ours := r.quorate() || r.observed.verdict == divided
-	return ours || r.search.quorum || r.servesAtFounder()
+	return ours || r.search.quorum || r.findsUnprovenQuorum()
 }
