@@ -23,7 +23,7 @@ func leaseCommand() *cobra.Command {
 			if _, err := api.Read(s.ReleaseLease(s.ctx, args[0], args[1])); err != nil {
 				return err
 			}
-			return printResult(s, map[string]string{"released": args[1]}, args[1]+" has no lease\n")
+			return printResult(s, map[string]string{"released": args[1]}, args[1]+" has no lease now\n")
 		}
 		wanted.Member, wanted.Reason = args[1], api.LeaseReason(reason.value)
 		lease, err := s.takeLease(args[0], wanted, timeout)

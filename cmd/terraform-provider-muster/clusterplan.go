@@ -161,7 +161,7 @@ func refused(diagnostics *diag.Diagnostics, err error) bool {
 	top := problem.Field[:strings.IndexAny(problem.Field+".", ".[")]
 	for name := range fields {
 		if specName(name) == top {
-			diagnostics.AddAttributeError(path.Root(name), summary, detail)
+			diagnostics.AddAttributeError(path.Root(name), summary, strings.Replace(detail, top, name, 1))
 			return true
 		}
 	}

@@ -158,6 +158,12 @@ func (v clusterValues) spec() []byte {
 	if !cty.ObjectVal(given).IsWhollyKnown() {
 		return nil
 	}
+	// To Terraform a null is something that was not set, as when a setting comes from an optional variable.
+	if settings := v["settings"]; !settings.IsNull() && (settings.Type().IsObjectType() || settings.Type().IsMapType()) {
+		set := settings.AsValueMap()
+		maps.DeleteFunc(set, func(_ string, value cty.Value) bool { return value.IsNull() })
+		given["settings"] = cty.ObjectVal(set)
+	}
 	return must(json.Marshal(ctyjson.SimpleJSONValue{Value: cty.ObjectVal(given)}))
 }
 

@@ -37,7 +37,7 @@ func (r memberResource) checkNewMachine(ctx context.Context, name string) error 
 		case m.State == api.MemberStateDown, m.State == api.MemberStateJoining, leaseOn(cluster, &m) != nil:
 			needed++
 		default:
-			unguarded = append(unguarded, fmt.Sprintf("%s (%s/%s)", m.Name, name, m.InstanceID))
+			unguarded = append(unguarded, fmt.Sprintf("%s (%s)", m.Name, m.InstanceID))
 		}
 	}
 	planned := r.plan.note(name, func(planned *plannedCluster) { planned.newMachines++ })
@@ -45,6 +45,6 @@ func (r memberResource) checkNewMachine(ctx context.Context, name string) error 
 		return nil
 	}
 	return fmt.Errorf("nothing would keep Terraform from destroying these members at once: %s.\n\n"+
-		"Give them their muster_member first: apply a configuration that leaves their machines as they are, "+
-		"or `terraform import` each by the id in brackets", strings.Join(unguarded, ", "))
+		"Give them their muster_member first: add `lifecycle { ignore_changes = all }` to the machine's resource and apply. "+
+		"Then take that out, and apply again", strings.Join(unguarded, ", "))
 }

@@ -205,13 +205,14 @@ func machinesWithNoGuardAreNotReplaced(t *testing.T, c *guardedCluster) {
 		c.Call(http.MethodPatch, "/v1/clusters/prod/annotations", `{"terraform/member/`+id+`": ""}`)
 	}
 	set(c.w, "image", "3.7")
-	contains(t, c.w.applyFails(), "nothing would keep Terraform from destroying these members at once", "prod/"+ids[0], "prod/"+ids[1])
+	contains(t, c.w.applyFails(), "nothing would keep Terraform from destroying these members at once", ids[0], ids[1])
+
+	// One gets its guard back by an import, and the other as the message says.
 	contains(t, c.w.start("import", "module.node[0].muster_member.this", "prod/i-0").exits(1), `no member or standby with the instance id or address "i-0"`)
-	for i, id := range ids[:2] {
-		c.w.run("import", fmt.Sprintf("module.node[%d].muster_member.this", i), "prod/"+id)
-	}
-	c.checkPlan(0)
-	set(c.w, "image", "3.7-patched")
+	c.w.run("import", "module.node[0].muster_member.this", "prod/"+ids[0])
+	c.w.edit("node/main.tf", "# MACHINE", "lifecycle { ignore_changes = all }")
 	c.w.apply()
 	same(t, "the machines", c.hasVoters(3), ids)
+	c.w.edit("node/main.tf", "lifecycle { ignore_changes = all }", "")
+	contains(t, c.checkPlan(0), "takes down 3 of its members")
 }

@@ -20,7 +20,7 @@ resource "muster_cluster" "db" {
   max_size      = 3
   replace_after = "180s"
   networks      = ["10.0.0.0/8"]
-  settings      = { quota-backend-bytes = 8589934592 }
+  settings      = { quota-backend-bytes = 8589934592, log-level = null }
   secrets       = { password = "first-secret" }
   vars          = { list = [1, "two"] }
   templates     = [{ name = "base", content = "#cloud-config\nruncmd: [echo $${muster.name}]\n" }]

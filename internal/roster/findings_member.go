@@ -34,6 +34,7 @@ func (r *Roster) memberFindings(now time.Time) (all []Finding) {
 
 func (r *Roster) memberFinding(s *seat, now time.Time) Finding {
 	f := Finding{Check: "member", Member: s.Name, Detail: r.downCause(s)}
+	stranded := r.hasVoters() && !r.quorate()
 	switch state := r.memberState(s, false); {
 	case state == MemberJoining:
 		f.Check, f.Detail = "join", r.joinCause(s)
@@ -42,13 +43,13 @@ func (r *Roster) memberFinding(s *seat, now time.Time) Finding {
 		f.Detail, f.Mend = "muster has yet to probe it, or to get its check-in", "nothing yet"
 	case r.electing() || r.onlyJustAnswers(s):
 		f.Mend = "nothing yet"
-	case s.Lease != nil && !r.dead(s):
+	case s.Lease != nil && !r.dead(s) && !stranded:
 		f.Mend = fmt.Sprintf("nothing yet: it is under a %s lease", s.Lease.Reason)
 	case r.quorate() && r.hasSuccessor(s, now):
 		f.Mend = "nothing: a newcomer is waiting to take its seat"
 	case state == MemberNoQuorum:
 		f.Fault, f.Mend = true, "let it reach the other members on their peer ports, and read its journal"
-	case r.hasVoters() && !r.quorate():
+	case stranded:
 		f.Fault, f.Mend = true, fmt.Sprintf("bring it back with its data, since no replacement can join without quorum; `muster doctor %s` checks the way to it", r.spec.Name)
 	default:
 		f.Fault, f.Mend = true, fmt.Sprintf("bring it back, or boot a replacement; `muster doctor %s` checks the way to it", r.spec.Name)

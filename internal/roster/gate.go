@@ -259,8 +259,8 @@ func (r *Roster) MayRestore(force bool, mark Mark, now time.Time) *Refusal {
 		return refuse(MembersAlive, "cluster %s has quorum, so a restore would make a second cluster; stop its members first", r.spec.Name)
 	case r.observed.complaint != "" || r.search.unreadable != "":
 		return r.unreadable()
-	case hasData && t.isMajority(entry.answers):
-		return refuse(MembersAlive, "%d of %d voters of %s answer, and may regain quorum; stop them first", t.voters()-len(t.absent()), t.voters(), r.spec.Name)
+	case hasData && t.isMajority(r.answersAnywhere):
+		return refuse(MembersAlive, "%d of %d voters of %s answer, and may regain quorum; stop them first", t.count(func(e entry) bool { return e.voter && r.answersAnywhere(e) }), t.voters(), r.spec.Name)
 	case r.seeking() && r.untilHeard(now) > 0:
 		return notYet("a running cluster has %s more to check in (found_after)", r.untilHeard(now))
 	case !force && hasData && t.isMajority(mayRun):

@@ -36,8 +36,12 @@ func (r *Roster) downReason(s *seat) string {
 		return r.blindSpot()
 	case s.watch.refuses:
 		return fmt.Sprintf("%s is down: %s", s.Name, r.downCause(s))
+	case s.Member.Awaited:
+		return s.Name + " has yet to reach the leader"
 	case s.up():
 		return s.Name + " has missed a check-in"
+	case s.awaitsReplacement():
+		return s.Name + " is down, and is being replaced"
 	default:
 		return fmt.Sprintf("%s has been down for %s; it keeps its seat for %s (replace_after)", s.Name, s.watch.downFor.Truncate(time.Second), r.spec.ReplaceAfter)
 	}
@@ -108,7 +112,7 @@ func (r *Roster) removalRisk(t tally, id string) string {
 	if order := r.order(t, e.seat); order != "" {
 		return fmt.Sprintf("removing %s could cost quorum: %s", e.name, order)
 	}
-	return fmt.Sprintf("without %s, too few of the voters that remain would be healthy and free of a lease to keep quorum", e.name)
+	return fmt.Sprintf("without %s, too few of the voters that remain would be healthy and free of a lease to keep quorum: %s", e.name, r.weakness(t, e.seat))
 }
 
 func (r *Roster) leaseRisk(t tally, s *seat, q LeaseRequest) *Refusal {
@@ -145,7 +149,13 @@ func (r *Roster) unreached(address netip.Addr) *Refusal {
 }
 
 func (r *Roster) stillAlive(names []string) *Refusal {
-	return refuse(MembersAlive, "members of %s may still be alive: %s; destroy them first, or use --force", r.spec.Name, some(names))
+	stake := ""
+	if r.hasVoters() && r.quorate() {
+		stake = "the cluster has quorum and works, and this would end it; if you mean that, "
+	} else if r.hasVoters() && r.formed() {
+		stake = "they may hold the last copy of its data, which this gives up; if you mean that, "
+	}
+	return refuse(MembersAlive, "members of %s may still be alive: %s; %sdestroy them first, or use --force", r.spec.Name, some(names), stake)
 }
 
 // outOfReach is final once one of them has checked in again, and until then a wait: they may just have been destroyed.

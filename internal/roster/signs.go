@@ -12,6 +12,16 @@ func (r *Roster) mayRun(s *seat, now time.Time) bool {
 	return r.answersProbe(s.Member) || r.heardLately(s, now)
 }
 
+// answersAnywhere also finds a member that has moved, at the address that it checks in from.
+func (r *Roster) answersAnywhere(e entry) bool {
+	for _, probe := range r.observed.probes {
+		if e.id != "" && probe.MemberID == e.id && r.isOurs(probe) {
+			return true
+		}
+	}
+	return e.answers()
+}
+
 // heardLately reports whether the member's instance may have checked in within checkinLife, with its data.
 func (r *Roster) heardLately(s *seat, now time.Time) bool {
 	m := s.Member

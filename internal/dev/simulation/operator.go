@@ -128,7 +128,12 @@ func (w *world) mendByHand() bool {
 		return true
 	}
 	current, token := w.current(), w.ledger.head.Formation.Token
-	isStray := func(m *machine) bool { return m.configured && m.formation != token && !w.spec.Guarded() }
+	isStray := func(m *machine) bool {
+		// A member of a group keeps its old token if the answer that gave it a seat in this formation was lost.
+		s := w.ledger.seatAt(m.address)
+		seated := s != nil && s.Member != nil && s.Member.Disk == m.disk
+		return m.configured && m.formation != token && !w.spec.Guarded() && !seated
+	}
 	if token == "" || (current != nil && current.leader != nil) || (!w.adoptable() && !slices.ContainsFunc(w.machines, isStray)) {
 		return false
 	}

@@ -89,6 +89,7 @@ func (w *world) outdateBackup() {
 	w.settleVersions()
 	if w.chance(25) {
 		w.tick() // declared, and not founded
+		w.settleVersions()
 		w.takeBackup()
 	}
 	if w.heal(); w.backup == nil {
