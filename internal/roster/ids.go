@@ -61,6 +61,9 @@ func (r daemonsIDs) isOfFounders(probe Probe) bool {
 	if slices.ContainsFunc(r.head.Past, func(f formation) bool { return f.ClusterID == probe.ClusterID }) {
 		return false
 	}
+	if r.isHeld() && r.memberSeat(r.head.Hold.Address) != nil {
+		return false // so may one that came after a backup: the instance at a founder's address has named another formation
+	}
 	return len(probe.Members) == len(r.seats) && !slices.ContainsFunc(r.seats, func(s *seat) bool {
 		return !slices.ContainsFunc(probe.Members, func(l Listed) bool { return r.mayBeFounder(l, s) })
 	})
