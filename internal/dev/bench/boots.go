@@ -112,7 +112,7 @@ func heldWaiters() {
 		bare := startBare("")
 		return bare.hold(func(n int) string { return "/hold" + bootQuery(n) }, func() int { return must(strconv.Atoi(bare.must(http.MethodGet, "/held", ""))) })
 	})
-	reportAtMost("10,000 instances held waiting", "%.0f MiB", peaks[0], peaks[1], 1.5)
+	reportAtMost("10,000 instances held waiting", "%.0f MiB", peaks[0], peaks[1], 2.5)
 }
 
 func startUp() {

@@ -28,7 +28,7 @@ const (
 )
 
 var (
-	stepLimit   = fmt.Sprintf("rendering takes more than %d steps: look for nested loops, or a call that multiplies its input", MaxSteps)
+	stepLimit   = fmt.Sprintf("rendering takes more than %d steps, which is the limit: look for nested loops, or a call that multiplies its input", MaxSteps)
 	outputLimit = fmt.Sprintf("the output is larger than %d MiB: have the instance download large files", MaxOutputBytes>>20)
 	depthLimit  = fmt.Sprintf("nesting is deeper than %d levels: flatten it", maxDepth)
 )
