@@ -110,6 +110,13 @@ func (r *Roster) admitFounder(s *seat, w *waiter) *Refusal {
 	return nil
 }
 
+// noteFounderVersion follows a founder that was upgraded after it had started, perhaps so that the others may start beside it.
+func (r *Roster) noteFounderVersion(s *seat, version string) {
+	if version != "" && version != s.Member.Version {
+		r.edit(s, func() { s.Member.Version = version })
+	}
+}
+
 // untilHeard is what is left of found_after. Nobody can check in while muster is away, so each leader waits all of it.
 func (r *Roster) untilHeard(now time.Time) time.Duration {
 	return r.remaining(time.Duration(*r.spec.FoundAfter), 0, now)

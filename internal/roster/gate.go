@@ -141,7 +141,7 @@ func (r *Roster) mayLeaseAgain(s *seat, q LeaseRequest, now time.Time) *Refusal 
 	switch t := r.tally(); {
 	case !r.fresh(q.Mark, now):
 		return needProbe()
-	case t.marginIfDown(s.Member.MemberID) < 1 && !acceptsQuorumLoss(t, q):
+	case (t.marginIfDown(s.Member.MemberID) < 1 || r.hasFormerVoter()) && !acceptsQuorumLoss(t, q):
 		return notYet("the lease is out, but %s cannot be spared now: %s", s.Name, r.weakness(t, s))
 	default:
 		return nil

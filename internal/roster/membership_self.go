@@ -61,6 +61,11 @@ func (r *Roster) isFormer(l Listed) bool {
 	return r.formers.byMemberID[l.ID] != nil || l.ID == newNode(token, &instance{Address: l.address()}, 0).NodeID
 }
 
+// hasFormerVoter reports whether a former member votes again. The tally counts on it, but it may have been told to stop long ago, and obey at any moment.
+func (r *Roster) hasFormerVoter() bool {
+	return slices.ContainsFunc(r.observed.seatless, func(l Listed) bool { return r.isFormer(l) && r.votes(l) })
+}
+
 // formerAddress returns where a former member that came back is, if it is one and muster may call that address.
 func (r *Roster) formerAddress(l Listed) netip.Addr {
 	if r.isFormer(l) && r.spec.MayDial(l.address()) {

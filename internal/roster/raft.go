@@ -134,6 +134,9 @@ func (r raft) checkIn(s *seat, q *Request, now time.Time) (string, *Refusal) {
 		r.edit(s, func() { m.ToldToStop = false })
 	}
 	r.noteRequest(s, &m.instance, q, now)
+	if r.stage() == forming && m.Version != "" {
+		r.noteFounderVersion(s, q.Version)
+	}
 	s.noteStored(q.StoredKiB)
 	s.watch.checkedIn = true
 	return checkinOK, nil

@@ -41,6 +41,9 @@ func (w *world) fromBackup() []store.Write {
 
 func (w *world) restoreBackup() {
 	w.reach(restoredBackup)
+	for _, r := range w.rafts {
+		r.forkForgotten = r.forked
+	}
 	w.replaceStore(w.fromBackup())
 }
 
@@ -64,6 +67,9 @@ func (w *world) replaceStore(writes []store.Write) {
 	w.ledger.rereading = true
 	w.record(writes)
 	w.ledger.rereading = false
+	for _, former := range w.formers(writes) {
+		w.ledger.members[former.MemberID] = false // this store has its removal on record, whatever a later one did
+	}
 	w.elect()
 }
 

@@ -68,6 +68,8 @@ func (w *world) losesWrites(d *data) bool {
 		return false
 	case r.forkOf != nil:
 		return false // a stated limit: muster cannot know of a forced cluster that is down
+	case r.forkForgotten:
+		return false // a stated limit: a backup forgets a split
 	case r.forked:
 		// muster may follow the forced one, which lacks what this side took afterwards.
 		self := r.find(d.memberID)

@@ -78,6 +78,7 @@ type storedSeat struct {
 }
 
 type storedFormer struct {
+	MemberID      string `json:"member_id"`
 	ID, Why, Disk string
 	Index         int
 }
@@ -174,6 +175,11 @@ func (w *world) record(writes []store.Write) {
 	for _, write := range writes {
 		switch key := strings.TrimPrefix(write.Key, ownPrefix); {
 		case key == "head" && write.Value == nil:
+			for _, s := range l.seats {
+				if s.Member != nil {
+					l.left[s.Member.Disk] = true
+				}
+			}
 			w.forget()
 			return
 		case key == "head":
@@ -219,11 +225,22 @@ func (w *world) recordEvent(record []byte) {
 	}
 }
 
+// relabel gives a cluster the token under which muster has taken it over: it did not found it, or it takes it for an earlier
+// formation of the same founders' addresses, which a backup shows. That earlier one is then no twin, unless it runs.
+func (w *world) relabel(r *raft, token string) {
+	for _, earlier := range w.rafts {
+		if r.token != token && earlier.token == token && earlier.leader == nil {
+			earlier.live = false
+		}
+	}
+	r.token = token
+}
+
 func (w *world) recordFormation(before, after storedFormation, formers []storedFormer) {
 	l := &w.ledger
 	for _, r := range w.rafts {
 		if r.id != "" && r.id == after.ClusterID {
-			r.token = after.Token // one that muster did not found gets a token now
+			w.relabel(r, after.Token)
 		}
 	}
 	switch {
@@ -280,6 +297,11 @@ func (w *world) recordSeat(write store.Write, sameFormation bool) {
 	sameData := old != nil && s.Member != nil && s.Member.MemberID != "" && s.Member.MemberID == old.MemberID
 	if sameData && (old.Retiring || old.Adopted) && l.excused[old.key()] {
 		l.excused[s.Member.key()] = true // it has taken over the data, and the retirement with it
+	}
+	if old != nil && old.Adopted && old.Retiring {
+		if m := w.machineAt(old.Address); m != nil && l.excused[old.key()] {
+			l.excused[m.id] = true // it may have said who it is in the commit that removes it
+		}
 	}
 	if s.Lease != nil && s.Lease.Reason == roster.Replace && s.Lease.Of != nil {
 		l.excused[s.Lease.Of.key()] = true

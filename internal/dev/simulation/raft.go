@@ -14,10 +14,11 @@ type raft struct {
 	live      bool // it has had quorum
 	writes    int  // that it has acknowledged
 
-	forkOf    *raft // what a member forced it from
-	forked    bool
-	forkedAt  int  // its writes when a member was forced away
-	abandoned bool // the operator has chosen another
+	forkOf        *raft // what a member forced it from
+	forked        bool
+	forkForgotten bool // a backup was restored after that
+	forkedAt      int  // its writes when a member was forced away
+	abandoned     bool // the operator has chosen another
 }
 
 // peer is an entry of the membership.
