@@ -66,7 +66,11 @@ func (r *Roster) noteRemoval(s *seat, now time.Time) {
 // so muster keeps no record of a removal, on which the gate would let it be told to set that data aside.
 func (r *Roster) forgetDropped(s *seat, now time.Time) {
 	r.emit(now, "noticed", s.Name, "the cluster no longer lists %s (%s), nor most of the others; its instance is left alone", s.Name, &s.Member.instance)
+	dropped := s.Member.instance
 	r.edit(s, func() { s.Member, s.watch = nil, watch{} })
+	if r.formers.wasRemoved(dropped.Disk) {
+		r.remember(&dropped, s.Index, removed) // that removal was of data that it had before it joined again, and must not be its latest record
+	}
 	r.head.DroppedMajority, r.dirty[headKey] = true, true
 }
 

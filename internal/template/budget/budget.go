@@ -7,6 +7,7 @@ package budget
 
 import (
 	"fmt"
+	"sync/atomic"
 	"time"
 )
 
@@ -24,8 +25,10 @@ const (
 	maxSteps = 30_000_000
 	maxBytes = 96 << 20
 	stepTime = 100 * time.Nanosecond
-	// clockEvery keeps small work from ever timing out, however busy the service is.
+	// clockEvery keeps small work from ever timing out or resting, however busy the service is.
 	clockEvery = 200_000
+	shareEvery = 2_000
+	rest       = 500 * time.Microsecond
 )
 
 var (
@@ -47,6 +50,7 @@ type Budget struct {
 	began     time.Time
 	spent     Steps
 	clockedAt Steps
+	sharedAt  Steps
 	held      int
 	err       error
 }
@@ -77,7 +81,22 @@ func (b *Budget) spend(cost Steps, ahead time.Duration) error {
 			b.err = fmt.Errorf("the spec as a whole takes more than the limit of %s to render: simplify it, or try again if the service is busy", b.limits.Time)
 		}
 	}
+	if b.limits.Time > 0 && b.spent > b.sharedAt+shareEvery {
+		b.share()
+	}
 	return b.err
+}
+
+// lastBusy is the work that was seen running last.
+var lastBusy atomic.Pointer[Budget]
+
+// share makes long work stop for a moment if other work is running too. While every processor computes, Go looks at the
+// network only every 10 ms, and a request of any cluster waits for that several times. To yield would not make it look.
+func (b *Budget) share() {
+	b.sharedAt = b.spent
+	if last := lastBusy.Swap(b); last != b && b.spent > clockEvery {
+		time.Sleep(rest)
+	}
 }
 
 // Hold charges for memory that stays in use.

@@ -43,6 +43,19 @@ func TestOnlyLargeWorkRunsOutOfTime(t *testing.T) {
 	})
 }
 
+func TestLongWorkRestsOnlyBesideOtherWork(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		long, began := Apply.Start(), time.Now()
+		for range 10 {
+			testenv.Must(t, long.Spend(clockEvery))
+		}
+		testenv.Must(t, Boot.Start().Spend(clockEvery))
+		testenv.Equal(t, "the rest of long work alone, and of small work", time.Since(began), 0)
+		testenv.Must(t, long.Spend(clockEvery))
+		testenv.Equal(t, "the rest beside other work", time.Since(began), rest)
+	})
+}
+
 func countNodes(n *yaml.Node) int {
 	count := 1
 	for _, child := range n.Content {

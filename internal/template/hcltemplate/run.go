@@ -38,7 +38,7 @@ const numberLimit = "a number is outside 1e-308 to 1e308 or has more than 400 di
 type steps = budget.Steps
 
 // settleEvery is how far a run gets ahead of its budget.
-const settleEvery = 50_000
+const settleEvery = 2_000
 
 func textSteps(length int) steps { return steps(length) / 8 }
 
