@@ -31,9 +31,8 @@ linters:
     presets:
       - std-error-handling
     rules:
-      # The CLI hands every response to readAnswer, which closes it. The linter cannot follow that through a generic function.
-      # The dashboard does the same with read.
-      - path: ^(cmd/muster|web)/
+      # The CLI, the provider and the dashboard hand every response to a function that closes it. The linter cannot follow that.
+      - path: ^(cmd|web)/
         linters: [bodyclose]
       # Each condition of the gate is a case, which is how `make mutants` finds it.
       - path: ^internal/roster/(gate|tally|split|signs)\.go

@@ -21,10 +21,11 @@ func (r memberResource) explain(ctx context.Context, g guard, err error) error {
 		return fmt.Errorf("%w\n\n`muster status %s` shows more. Apply again once that is mended", err, g.Cluster)
 	}
 	lease := cluster.Leases[at]
+	advice := fmt.Sprintf(notReplaced, lease.Member, lease.InstanceID, g.Cluster)
 	if old := (guard{InstanceID: lease.InstanceID}).member(cluster); old != nil && old.Healthy {
-		return fmt.Errorf("%w\n\n"+notDestroyed, err, lease.Member, lease.InstanceID)
+		advice = fmt.Sprintf(notDestroyed, lease.Member, lease.InstanceID)
 	}
-	return fmt.Errorf("%w\n\n"+notReplaced, err, lease.Member, lease.InstanceID, g.Cluster)
+	return fmt.Errorf("%w\n\n%s", err, advice)
 }
 
 const notDestroyed = `It is the turn of %s, but its instance %s still runs. Either Terraform could not get to it:
