@@ -3,11 +3,14 @@ package server
 import (
 	"cmp"
 	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"net"
 	"net/netip"
 	"net/url"
 	"os"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/muster-boot/muster/internal/auth/pki"
@@ -30,20 +33,48 @@ func (s *Server) certificates(key seal.Key) (source certificateSource, ca string
 	case config.TLSCert != "":
 		source = s.certificateFiles()
 	}
+	var pinned []*x509.Certificate
 	if s.config.TLSCA != "" {
 		text, err := saved.File(s.config.TLSCA)
 		if err == nil {
-			_, ca, err = pki.Certificates(text)
+			pinned, ca, err = pki.Certificates(text)
 		}
 		if err != nil {
 			return nil, "", fmt.Errorf("--tls-ca: %w", err)
 		}
 	}
+	var presented *tls.Certificate
 	if source != nil && err == nil {
 		s.handlers.certificate = source
-		_, err = source(nil)
+		presented, err = source(nil)
 	}
+	s.warnOfStrictClients(presented, pinned)
 	return source, ca, err
+}
+
+// warnOfStrictClients does not refuse to start, since the same certificates work for older images.
+// Behind a proxy, presented is nil.
+func (s *Server) warnOfStrictClients(presented *tls.Certificate, pinned []*x509.Certificate) {
+	warn := func(c *x509.Certificate, signs bool) {
+		if missing := pki.StrictlyMissing(c, signs); missing != nil {
+			s.config.Log.Warn().Msgf("the certificate %q lacks %s, so images with Python 3.13 or later, such as Debian 13, will not trust the service; issue it again",
+				c.Subject, strings.Join(missing, " and "))
+		}
+	}
+	if presented != nil {
+		// A certificate that is itself pinned makes no chain, and only a chain is checked strictly.
+		if slices.ContainsFunc(pinned, presented.Leaf.Equal) {
+			return
+		}
+		for i, der := range presented.Certificate {
+			if c, err := x509.ParseCertificate(der); err == nil && !slices.ContainsFunc(pinned, c.Equal) {
+				warn(c, i > 0)
+			}
+		}
+	}
+	for _, c := range pinned {
+		warn(c, true)
+	}
 }
 
 // subject is every name by which the service can know that it is reached.
