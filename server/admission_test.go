@@ -42,11 +42,15 @@ func TestBootTokenAloneGivesNothingOfAMembers(t *testing.T) {
 	// The caller is at 127.0.0.9, inside `networks`, and knows the member's address and id.
 	const claim = "?wait=0&address=127.0.0.2&id=i-2"
 	for _, route := range []string{"/cloud-config", "/ignition", "/start", "/facts", "/checkin"} {
-		h.boot("9", route+claim).is(http.StatusForbidden)
+		refused := http.StatusForbidden
+		if route == ignitionRoute {
+			refused = http.StatusServiceUnavailable
+		}
+		h.boot("9", route+claim).is(refused).lacks("MUSTER_", `"token"`)
 		h.boot("9", route+claim+"&disk=guess&started=1&expires=0").lacks("MUSTER_", `"token"`)
-		h.boot("9", route+"?address=127.0.1.2").is(http.StatusForbidden, "outside")
-		h.send("127.0.1.2", "GET "+prodBoot+route, "").is(http.StatusForbidden, "outside")
-		h.send("127.0.0.9", "GET "+prodBoot+route+claim, "", "X-Forwarded-For: 127.0.0.2").is(http.StatusForbidden)
+		h.boot("9", route+"?address=127.0.1.2").is(refused, "outside")
+		h.send("127.0.1.2", "GET "+prodBoot+route, "").is(refused, "outside")
+		h.send("127.0.0.9", "GET "+prodBoot+route+claim, "", "X-Forwarded-For: 127.0.0.2").is(refused)
 	}
 	h.send("127.0.0.9", "GET /boot/other/"+testBootToken+"/cloud-config", "").is(http.StatusNotFound)
 

@@ -32,8 +32,18 @@ func (b *boot) cloudConfig() error {
 	return b.config(template.CloudConfig, render.CloudConfig, "text/plain; charset=utf-8")
 }
 
+// ignition says "not yet" where the other routes refuse. After a 4xx the machine never boots, though a change of the spec may let it in.
 func (b *boot) ignition() error {
-	return b.config(template.Ignition, render.Ignition, "application/vnd.coreos.ignition+json")
+	err := b.config(template.Ignition, render.Ignition, "application/vnd.coreos.ignition+json")
+	no, refused := errors.AsType[*roster.Refusal](err)
+	switch {
+	case !refused || (no.Code != roster.Forbidden && no.Code != roster.BadValue):
+		return err
+	case b.r.Method == http.MethodHead:
+		return &roster.Refusal{Code: roster.NotYet, Reason: no.Reason} // HEAD leaves no event
+	default:
+		return b.cluster.KeepWaiting(b.r.Context(), b.Source, no.Reason)
+	}
 }
 
 type builder func(render.Origin, *spec.Spec, roster.Facts) ([]byte, error)

@@ -2,7 +2,11 @@ package server
 
 import (
 	"net/http"
+	"strconv"
+	"strings"
 	"testing"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestConfigFollowsTheFactsAndTheSpec(t *testing.T) {
@@ -29,4 +33,25 @@ func TestConfigFollowsTheFactsAndTheSpec(t *testing.T) {
 	h.admin("POST /v1/clusters/prod/boot-tokens", `{"boot_token": "the-next-boot-token"}`).is(http.StatusOK)
 	h.send("127.0.0.2", "GET /boot/prod/the-next-boot-token/cloud-config", "").is(http.StatusOK, "the-next-boot-token")
 	h.boot("2", "/cloud-config").lacks("the-next-boot-token")
+}
+
+func TestRefusedIgnitionIsToldToWaitAndLeavesFewEvents(t *testing.T) {
+	h := startHarness(t)
+	events := func() reply { return h.admin("GET /v1/clusters/prod/events", "").is(http.StatusOK) }
+	h.declare(groupSpec + "networks: [127.0.1.0/24]\n")
+	h.send("127.0.0.2", "HEAD "+prodBoot+ignitionRoute, "").is(http.StatusServiceUnavailable)
+	events().lacks("boot-refused")
+	for host := range 40 {
+		for range 2 {
+			h.boot(strconv.Itoa(2+host), ignitionRoute).is(http.StatusServiceUnavailable, "outside the spec's `networks`")
+		}
+	}
+	told := events().is(http.StatusOK, "127.0.0.2 lies outside the spec's `networks`").body
+	testenv.Equal(t, "the events", strings.Count(told, "boot-refused"), 20)
+	testenv.Equal(t, "the members", len(h.status().Members), 0)
+
+	h.declare(groupSpec + "networks: [127.0.0.0/24]\nmember_name: ${hostname}\n")
+	h.boot("2", ignitionRoute).is(http.StatusServiceUnavailable, "hostname: is required")
+	h.declare(groupSpec + "networks: [127.0.0.0/24]\n")
+	h.boot("2", ignitionRoute+"?wait=10").is(http.StatusOK, `"ignition"`)
 }

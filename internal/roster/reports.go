@@ -39,6 +39,16 @@ func (r *Roster) noteAddress(q *Request, now time.Time) {
 	}
 }
 
+// KeepWaiting records why the instance at source is refused, and returns what to tell it so that it asks again.
+// Such callers may be many, so they get only a few events an hour.
+func (r *Roster) KeepWaiting(source netip.Addr, reason string, now time.Time) *Refusal {
+	const event = "boot-refused"
+	if r.eventsWithinHour(event, now) < mostListed {
+		r.emitOnce(now, event, "", "the instance at %s is refused, and keeps asking: %s", source, reason)
+	}
+	return notYet("%s", reason)
+}
+
 // reportOtherAddress is for a member that checks in with another address than its seat's, and is not told to move.
 func (r *Roster) reportOtherAddress(s *seat, q *Request, now time.Time) {
 	r.report(q, Finding{

@@ -2,6 +2,7 @@ package steward
 
 import (
 	"context"
+	"net/netip"
 	"time"
 
 	"github.com/muster-boot/muster/internal/roster"
@@ -63,6 +64,13 @@ func (c *Cluster) read(ctx context.Context, facts func(*roster.Roster) (roster.F
 func (c *Cluster) RenderFailed(ctx context.Context, answer Answer, cause error) error {
 	return c.hold(ctx, 0, func(r *roster.Roster, _ roster.Mark, now time.Time) *roster.Refusal {
 		return r.RenderFailed(answer.Facts, cause, now)
+	})
+}
+
+// KeepWaiting records why the instance at source is refused, and returns an error that has it ask again.
+func (c *Cluster) KeepWaiting(ctx context.Context, source netip.Addr, reason string) error {
+	return c.hold(ctx, 0, func(r *roster.Roster, _ roster.Mark, now time.Time) *roster.Refusal {
+		return r.KeepWaiting(source, reason, now)
 	})
 }
 
