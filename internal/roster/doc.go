@@ -36,7 +36,7 @@ The request of a waiting instance founds the cluster once all of these hold (fou
   - The spec has no `adopt`, and each cluster in `depends_on` has quorum.
   - As many instances are waiting as `founders` asks for; for a restore, one.
   - This leader has listened for `found_after`. That is 30 s for a boot token that was given, which running members may
-    carry, and nothing for one that muster has just made.
+    carry, and nothing for one that muster made, unless a reset was forced on a store from a backup.
   - Nobody checks in with an unknown boot token. Anyone can send one, so founders wait only 10 minutes for that, unless a daemon answers there.
 
 One commit then fixes the founders and the token, and only after it does anyone hear `new`.

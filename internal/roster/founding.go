@@ -119,5 +119,9 @@ func (r *Roster) noteFounderVersion(s *seat, version string) {
 
 // untilHeard is what is left of found_after. Nobody can check in while muster is away, so each leader waits all of it.
 func (r *Roster) untilHeard(now time.Time) time.Duration {
-	return r.remaining(time.Duration(*r.spec.FoundAfter), 0, now)
+	wait := r.spec.FoundAfter
+	if r.head.Formation.FollowsBackup {
+		wait = r.Shown(r.spec).FoundAfter // members carry even a boot token that muster made
+	}
+	return r.remaining(time.Duration(*wait), 0, now)
 }

@@ -17,7 +17,9 @@ func (r *Roster) Reset(forced bool, now time.Time) {
 		next, r.head.Hold = &hold{Address: r.unknownFormation.address}, nil
 	}
 	heard, overruled := r.unknownFormation, forced && len(r.unknownTokens.senders) > 0
+	followsBackup := (forced && r.head.Outdated) || (!r.founded() && r.head.Formation.FollowsBackup)
 	r.endFormation()
+	r.head.Formation.FollowsBackup = followsBackup
 	if next != nil {
 		r.head.Hold, r.unknownFormation = next, heard
 		r.emit(now, "reset", "", "the cluster was reset; the formation of the instance at %s is left running, to be adopted", next.Address)

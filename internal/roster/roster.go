@@ -123,6 +123,8 @@ type formation struct {
 	Restore *Restore `json:"restore,omitempty"`
 	// IgnoresUnknownTokens is set where it began with a reset that was forced in spite of them.
 	IgnoresUnknownTokens bool `json:"ignores_unknown_tokens,omitempty"`
+	// FollowsBackup is set where it began with a reset that was forced on a store from a backup, so that a later formation may be running unheard.
+	FollowsBackup bool `json:"follows_backup,omitempty"`
 	// MemberIDs, joined by spaces, are what a past formation is known by where the kind has no cluster ID.
 	MemberIDs string `json:"member_ids,omitempty"`
 
