@@ -132,8 +132,10 @@ func TestRetireTheLeaderAndRemoveAMemberThatComesBack(t *testing.T) {
 	rig.AwaitMachine(t, second, func(seen machine.Seen) bool { return seen.Starts >= 2 && !seen.Running }) // it is sent away
 	c.Verify(members...)
 
-	members[0].PowerOff()
-	c.Refuses("quorum", "", "retire", "prod", members[1].ID)
+	// Without the leader, the refusal would be for the election.
+	followers := rig.Without(members, leader(c, members))
+	followers[0].PowerOff()
+	c.Refuses("quorum", "", "retire", "prod", followers[1].ID)
 }
 
 func TestLeaseAndRoll(t *testing.T) {

@@ -19,9 +19,11 @@ func TestShrinkByRetiring(t *testing.T) {
 		}
 		c.AwaitVoters(members...)
 
-		members[0].PowerOff()
-		c.Refuses("quorum", "", "retire", "prod", members[1].ID)
-		members[0].Boot()
+		// Without the leader, the refusal would be for the election.
+		followers := rig.Without(members, c.Leader(members))
+		followers[0].PowerOff()
+		c.Refuses("quorum", "", "retire", "prod", followers[1].ID)
+		followers[0].Boot()
 		c.Verify(members...)
 	})
 }
