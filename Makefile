@@ -13,6 +13,8 @@ CONSUL_1_14 := $(BIN)/consul-1.14
 BUILT_LINT := $(BIN)/golangci-lint
 CONDA_LINT := $(MUSTER_CACHE)/conda-lint/bin/golangci-lint
 LINT := $(if $(shell command -v micromamba),$(CONDA_LINT),$(BUILT_LINT))
+# Its cache holds absolute paths. Shared with another checkout, it would report that one's files, which no exclusion matches.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 GENERATE := $(BIN)/oapi-codegen
 
 # The release that the upgrade tests start from. internal/dev/testenv looks for its program under this name.
