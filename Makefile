@@ -27,7 +27,7 @@ E2E := ./e2e/terraform ./e2e/guest ./e2e/etcd ./e2e/recovery ./e2e/...
 SEQUENTIAL := ./render ./cmd/terraform-provider-muster ./internal/dev/simulation ./docs ./internal/roster ./internal/spec ./internal/template/...
 CONCURRENT = ./server ./store $(filter-out $(shell go list $(SEQUENTIAL)),$(shell go list ./... | grep -v /e2e))
 
-.PHONY: help build install-provider dist demo check test chaos versions bench fuzz soak mutants lint generate validate-examples
+.PHONY: help build install-provider dist demo check test chaos versions images bench fuzz soak mutants lint generate validate-examples
 .PHONY: test-sequential test-concurrent tools system-packages guest-root conda debian-programs released
 
 build: ## Build bin/muster, one static binary
@@ -76,6 +76,12 @@ versions: tools $(CURRENT_ETCD_3_5) $(CONSUL_1_14) ## Run each end-to-end test o
 	CI=true MUSTER_TEST_ETCD=3.5.36 go test -count=1 -timeout 30m ./e2e/etcd
 	CI=true MUSTER_TEST_CONSUL=1.14 go test -count=1 -timeout 30m ./e2e/consul
 	CI=true MUSTER_TEST_CONSUL=1.14 go test -count=1 -timeout 30m -p 1 -run 'RealConsul|ConsulIsFounded' ./render ./e2e/guest
+
+# Not part of `make test`, which boots the same cloud-init without a kernel.
+images: guest-root debian-programs ## Boot Debian 12 and 13 under QEMU
+	@scripts/system-packages.sh qemu-system-x86_64:qemu-system-x86 debugfs:e2fsprogs
+	@for release in bookworm trixie; do scripts/vm-image.sh $(MUSTER_CACHE)/image-$$release $$release || exit; done
+	CI=true MUSTER_TEST_IMAGES=true go test -count=1 -timeout 120m -v -run TestImages ./e2e/guest
 
 bench: build $(ETCD) ## Measure the rows of docs/performance.md
 	CGO_ENABLED=0 go build -o bin/ ./internal/dev/bench/...

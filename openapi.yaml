@@ -868,7 +868,7 @@ components:
       enum: [ok, warning, fault]
     UserDataFormat:
       type: string
-      enum: [stub, include, ignition]
+      enum: [stub, stub-v2, include, ignition]
       default: stub
     ConfigFormat:
       type: string

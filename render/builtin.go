@@ -102,10 +102,23 @@ func builtin(o Origin, s *spec.Spec, f roster.Facts, hostNamed bool) (head, tail
 		head.packages = []string{s.Install.Package}
 	}
 	if s.Service == spec.ServiceBuiltin {
-		head.units = append(head.units, unit{name: k.Daemon.Name + ".service", content: strings.ReplaceAll(k.Daemon.Unit, "${mounts}", mountUnits(s.DataDir))})
+		head.units = append(head.units, daemonUnit(k.Daemon, s))
 	}
 	tail.commands = [][]string{{setupScript.path}}
 	return head, tail
+}
+
+// installPath is systemd's own PATH, with both folders that install may choose in front.
+const installPath = "Environment=PATH=/usr/local/bin:/opt/bin:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin\n"
+
+// daemonUnit is the unit of `service: builtin`. Like each of muster's units it runs the scripts through env: under SELinux,
+// systemd may not itself run a file in /var/opt, which is where Fedora CoreOS keeps /opt.
+func daemonUnit(daemon *driver.Daemon, s *spec.Spec) unit {
+	content := strings.ReplaceAll(daemon.Unit, "${mounts}", mountUnits(s.DataDir))
+	if s.Install.URL != "" {
+		content = strings.Replace(content, "[Service]\n", "[Service]\n"+installPath, 1)
+	}
+	return unit{name: daemon.Name + ".service", content: content}
 }
 
 // mountUnits names the units that would mount dir or a folder above it. Of a data_dir's characters,

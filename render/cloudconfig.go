@@ -14,6 +14,12 @@ import (
 // cloud-init runs bootcmd, and only a condition, which systemd tests at the last moment, stops it without failing it.
 const holdCommand = `[ -e %[1]s ] || { mkdir -p %[2]s && printf '[Unit]\nConditionPathExists=%[1]s\n' >%[2]s/muster-hold.conf && systemctl daemon-reload; }`
 
+// noexecCommand runs muster's own commands where cloud-init cannot, because it keeps its scripts on a mount that allows no programs.
+// It hands bootcmd to sh, so that still runs.
+const noexecCommand = `[ -e %[1]s ] || ! findmnt -no OPTIONS -T /var/lib/cloud/ | grep -qw noexec || { ` +
+	`echo "muster: /var/lib/cloud is mounted noexec, so cloud-init runs none of your commands; muster starts the member without them"; ` +
+	`systemd-run --quiet --no-block --unit muster-setup -p Type=oneshot -p After=cloud-final.service sh -ec '%[2]s; touch %[1]s'; }`
+
 // tailPath is where cloud-init finds scripts, which it runs in order of name, each whatever became of the one before.
 // runcmd is one of them, so a user's exit, set -e or syntax error there cannot keep this one from starting the daemon.
 const tailPath = "/var/lib/cloud/instance/scripts/zz-muster"
@@ -23,20 +29,21 @@ func mergeCloudConfig(head, tail part, user []*cloudconfig.Part) ([]byte, error)
 	if len(user) == 0 {
 		return encodeCloudConfig(head, tail), nil
 	}
+	c := flatten(head, tail)
 	if len(tail.commands) > 0 {
-		head.files = append(head.files, file{tailPath, 0o700, script(tail.commands)})
-		tail.commands = nil
+		c.Files = append(c.Files, cloudconfig.File{Path: tailPath, Mode: 0o700, Content: "#!/bin/sh\nset -e\n" + script(tail.commands, "\n") + "\n"})
+		c.Runcmd = c.Runcmd[:len(c.Runcmd)-len(tail.commands)]
 	}
-	return cloudconfig.Merge(append([]*cloudconfig.Part{flatten(head, tail).Part()}, user...)...)
+	return cloudconfig.Merge(append([]*cloudconfig.Part{c.Part()}, user...)...)
 }
 
 // script takes the words as they are: those of the built-in commands mean nothing to the shell.
-func script(commands [][]string) string {
-	text := "#!/bin/sh\nset -e\n"
-	for _, command := range commands {
-		text += strings.Join(command, " ") + "\n"
+func script(commands [][]string, separator string) string {
+	lines := make([]string, len(commands))
+	for i, command := range commands {
+		lines[i] = strings.Join(command, " ")
 	}
-	return text
+	return strings.Join(lines, separator)
 }
 
 // flatten puts parts into cloud-init's terms.
@@ -58,6 +65,7 @@ func flatten(parts ...part) (c cloudconfig.Builtin) {
 		}
 		c.Runcmd = append(c.Runcmd, p.commands...)
 	}
+	c.Bootcmd = append(c.Bootcmd, fmt.Sprintf(noexecCommand, stateDir+"/configured", script(c.Runcmd, "; ")))
 	return c
 }
 

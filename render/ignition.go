@@ -18,6 +18,10 @@ var (
 	ignitionStubTemplate string
 
 	setupUnit = guestFile("muster-setup.service")
+
+	// The drop-in does nothing on an image without Zincati.
+	zincatiScript = ignition.File{Path: "/opt/muster/zincati", Mode: 0o755, Content: guestFile("zincati.sh")}
+	zincatiUnit   = ignition.Unit{Name: "zincati.service", Dropins: []ignition.Dropin{{Name: "muster.conf", Content: guestFile("muster-zincati.conf")}}}
 )
 
 // IgnitionStub is Stub for an image with Ignition. Its bytes never change either.
@@ -39,8 +43,8 @@ func IgnitionStub(o Origin, cluster, bootToken string) []byte {
 // mergeIgnition leaves to a unit what cloud-init would run, since Ignition runs nothing: the user's scripts, then the tail.
 func mergeIgnition(head, tail part, user template.Parts) ([]byte, error) {
 	var (
-		files    []ignition.File
-		units    []ignition.Unit
+		files    = []ignition.File{zincatiScript}
+		units    = []ignition.Unit{zincatiUnit}
 		commands []string
 	)
 	if head.hostname != "" {
@@ -61,10 +65,10 @@ func mergeIgnition(head, tail part, user template.Parts) ([]byte, error) {
 		path, text := p.Script(i + 1)
 		files = append(files, ignition.File{Path: path, Mode: 0o700, Content: text})
 		// With the dash, a script that fails does not keep the daemon from starting.
-		commands = append(commands, "ExecStart=-"+path)
+		commands = append(commands, "ExecStart=-/usr/bin/env "+path)
 	}
 	for _, command := range append(head.commands, tail.commands...) {
-		commands = append(commands, "ExecStart="+strings.Join(command, " "))
+		commands = append(commands, "ExecStart=/usr/bin/env "+strings.Join(command, " "))
 	}
 	if len(commands) > 0 {
 		content := strings.Replace(setupUnit, "${commands}", strings.Join(commands, "\n"), 1)

@@ -82,6 +82,7 @@ func newInstance(t *testing.T, service *mock, client string) *instance {
 	in := &instance{t, service, t.TempDir()}
 	in.write("/dev/console", "")
 	in.write("/addresses", "10.0.0.5 10.0.0.0/24\n")
+	in.write("/usr/local/bin/.keep", "")
 	in.mount()
 	for name, script := range standIns {
 		in.script("/bin/"+name, script)

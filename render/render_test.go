@@ -1,9 +1,9 @@
 package render
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"net/netip"
+	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
@@ -18,19 +18,22 @@ import (
 var origin = Origin{URL: "https://muster.example:7480"}
 
 // If this fails, undo the change: new bytes in user_data replace every user's machines.
-func TestStubIsFrozen(t *testing.T) {
+// The files of stub, include and ignition are what the release daf3a82 wrote.
+func TestUserDataIsFrozen(t *testing.T) {
 	const ca = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----"
-	sum := func(o Origin) string { return fmt.Sprintf("%x", sha256.Sum256(Stub(o, "prod", bootToken))) }
-	const (
-		plain  = "7b8fb3b1adb63c19a934262eec6152df4c9aefd3ce5a6847161a1021be653ee0"
-		pinned = "9a9098cb94ae2c0c88f9c3e9b7fa8b00212bc3d05cd3868c78f5d1954506ab62"
-	)
-	equal(t, "the stub", sum(origin), plain)
-	equal(t, "with trailing slashes", sum(Origin{URL: origin.URL + "//"}), plain)
-	equal(t, "with a CA", sum(Origin{URL: origin.URL, CA: ca}), pinned)
-	equal(t, "with text around the CA", sum(Origin{URL: origin.URL, CA: `subject="""\` + "\n" + ca + "\n-----BEGIN PRIVATE KEY-----\n"}), pinned)
-	equal(t, "the two-line form", string(Include(Origin{URL: origin.URL + "/"}, "prod", bootToken)),
-		"#include-once\nhttps://muster.example:7480/boot/prod/"+bootToken+"/loader\n")
+	for _, format := range []string{"stub", "stub-v2", "include", "ignition"} {
+		for ending, origins := range map[string][]Origin{
+			"":    {origin, {URL: origin.URL + "//"}},
+			"-ca": {{URL: origin.URL, CA: ca}, {URL: origin.URL, CA: `subject="""\` + "\n" + ca + "\n-----BEGIN PRIVATE KEY-----\n"}},
+		} {
+			golden, err := os.ReadFile("testdata/user-data/" + format + ending)
+			testenv.Must(t, err)
+			equal(t, format+ending+" is under 2 KB", len(golden) < 2000, true)
+			for _, o := range origins {
+				equal(t, fmt.Sprintf("%s for %+v", format, o), string(UserData(format)(o, "prod", bootToken)), string(golden))
+			}
+		}
+	}
 }
 
 func TestCAWithNoCertificateIsNotNoCA(t *testing.T) {
@@ -120,7 +123,7 @@ func TestCloudConfigHoldsOnlyWhatTheSpecNeeds(t *testing.T) {
 		equal(t, "hostname", got.Hostname, c.hostname)
 		equal(t, "packages", strings.Join(got.Packages, " "), c.packages)
 		guarded := slices.Contains(names, "guard")
-		equal(t, "holds the distribution's unit", len(got.Bootcmd) > 0, guarded)
+		equal(t, "holds the distribution's unit", strings.Contains(got.Bootcmd[0], "muster-hold.conf"), guarded)
 		equal(t, "ends with setup", got.Runcmd[len(got.Runcmd)-1][0] == "/opt/muster/setup", guarded)
 	}
 }
@@ -137,6 +140,6 @@ func TestCloudConfigRefusesWhatIsNotSafe(t *testing.T) {
 func TestShellcheck(t *testing.T) {
 	scripts, _ := filepath.Glob("guest/*.sh")
 	ofKinds, _ := filepath.Glob("../internal/kind/*/*.sh")
-	args := slices.Concat([]string{"-s", "sh", "-x", "-P", "guest"}, scripts, ofKinds)
+	args := slices.Concat([]string{"-s", "sh", "-x", "-P", "guest", "../internal/dev/machine/stand-ins.sh"}, scripts, ofKinds)
 	testenv.Run(t, exec.Command(testenv.Program(t, "shellcheck", "shellcheck"), args...))
 }

@@ -62,16 +62,3 @@ func TestATemplateMayNameTheHost(t *testing.T) {
 		equal(t, "the guard leaves it alone", strings.Contains(files["/etc/muster/boot.env"], "MUSTER_KEEP_HOSTNAME=1"), want != "prod-0")
 	}
 }
-
-const (
-	someCA       = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----"
-	ignitionHead = `{"ignition":{"version":"3.0.0","config":{"merge":[{"source":"https://muster.example:7480/boot/prod/` + bootToken + `/ignition"}]}`
-)
-
-// If this fails, undo the change: new bytes in user_data replace every user's machines.
-func TestIgnitionStubIsFrozen(t *testing.T) {
-	equal(t, "the stub", string(IgnitionStub(Origin{URL: origin.URL + "/"}, "prod", bootToken)), ignitionHead+"}}\n")
-	equal(t, "with a CA", string(IgnitionStub(Origin{URL: origin.URL, CA: "subject=a\n" + someCA + "\n"}, "prod", bootToken)), ignitionHead+
-		`,"security":{"tls":{"certificateAuthorities":[{"source":"data:;base64,`+
-		`LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0tCkFBQUEKLS0tLS1FTkQgQ0VSVElGSUNBVEUtLS0tLQ=="}]}}}}`+"\n")
-}

@@ -13,6 +13,8 @@ var (
 	// The placeholders are Terraform's, so that templatefile gives the same bytes.
 	//go:embed guest/stub.py
 	stubTemplate string
+	//go:embed guest/stub-v2.py
+	stubV2Template string
 	//go:embed guest/loader.py
 	loaderTemplate string
 )
@@ -21,6 +23,20 @@ var (
 // because a change of user_data replaces machines. The cluster's name and boot token must be valid in a spec.
 func Stub(o Origin, cluster, bootToken string) []byte {
 	return fill(stubTemplate, o, cluster, bootToken)
+}
+
+// StubV2 is Stub for more images: it lets a boot go on that has no network yet, and heeds no proxy of the environment.
+// Its bytes never change either.
+func StubV2(o Origin, cluster, bootToken string) []byte {
+	return fill(stubV2Template, o, cluster, bootToken)
+}
+
+// FormatNames lists the forms of user_data, for an error to name.
+const FormatNames = "stub, stub-v2, include or ignition"
+
+// UserData returns the function that writes a form of user_data, or nil if there is none of that name. The default is the first stub.
+func UserData(format string) func(o Origin, cluster, bootToken string) []byte {
+	return map[string]func(Origin, string, string) []byte{"": Stub, "stub": Stub, "stub-v2": StubV2, "include": Include, "ignition": IgnitionStub}[format]
 }
 
 // Include returns the two-line form of user_data. cloud-init fetches the loader itself, so it gives up

@@ -1,9 +1,10 @@
 #!/bin/sh
 # Installs the Debian packages that the tests need. Where it cannot, it names them, and their tests are skipped.
+# Arguments name more, each as PROGRAM:PACKAGE.
 set -eu
 
 missing=
-for pair in buildah:buildah chromium:chromium curl:curl debootstrap:debootstrap ip:iproute2 nft:nftables openssl:openssl shellcheck:shellcheck; do
+for pair in buildah:buildah chromium:chromium curl:curl debootstrap:debootstrap ip:iproute2 nft:nftables openssl:openssl shellcheck:shellcheck "$@"; do
 	command -v "${pair%:*}" >/dev/null || missing="$missing ${pair#*:}"
 done
 [ -n "$missing" ] || exit 0

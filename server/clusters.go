@@ -201,19 +201,14 @@ func (h *handlers) GetUserData(w http.ResponseWriter, r *http.Request, name stri
 		if err != nil {
 			return err
 		}
-		switch token := cluster.Spec().BootToken; params.Format {
-		case api.UserDataFormatStub, "":
-			writeText(w, http.StatusOK, render.Stub(origin, name, token))
-		case api.UserDataFormatInclude:
-			writeText(w, http.StatusOK, render.Include(origin, name, token))
-		case api.UserDataFormatIgnition:
-			if cluster.Spec().AWS != nil {
-				return badValue("format", "Ignition cannot send the identity document that `admission: aws` asks for")
-			}
-			writeText(w, http.StatusOK, render.IgnitionStub(origin, name, token))
-		default:
-			return badValue("format", "must be stub, include or ignition")
+		userData := render.UserData(string(params.Format))
+		switch {
+		case userData == nil:
+			return badValue("format", "must be "+render.FormatNames)
+		case params.Format == api.UserDataFormatIgnition && cluster.Spec().AWS != nil:
+			return badValue("format", "Ignition cannot send the identity document that `admission: aws` asks for")
 		}
+		writeText(w, http.StatusOK, userData(origin, name, cluster.Spec().BootToken))
 		return nil
 	})
 }

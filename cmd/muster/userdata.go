@@ -15,6 +15,6 @@ func userDataCommand() *cobra.Command {
 		}
 		return printResult(s, map[string]string{"user_data": string(body)}, string(body))
 	})
-	format = choiceFlag(command, "format", "", "the form of the user_data", "stub", "include", "ignition")
+	format = choiceFlag(command, "format", "", "the form of the user_data", "stub", "stub-v2", "include", "ignition")
 	return command
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +17,6 @@ import (
 
 type userDataFunction struct{}
 
-var formats = map[string]func(render.Origin, string, string) []byte{"stub": render.Stub, "include": render.Include, "ignition": render.IgnitionStub}
-
 func (userDataFunction) Metadata(_ context.Context, _ function.MetadataRequest, response *function.MetadataResponse) {
 	response.Name = "user_data"
 }
@@ -34,7 +31,7 @@ func (userDataFunction) Definition(_ context.Context, _ function.DefinitionReque
 		},
 		VariadicParameter: function.MapParameter{
 			Name: "options", ElementType: types.StringType,
-			Description: "`ca` holds in PEM the only authorities to trust for the service. `format` is `stub`, which is the default, `include` or `ignition`.",
+			Description: "`ca` holds in PEM the only authorities to trust for the service. `format` is `stub`, which is the default, `stub-v2`, which new clusters should use, `include` or `ignition`.",
 		},
 		Return: function.StringReturn{},
 	}
@@ -56,7 +53,7 @@ func (userDataFunction) Run(ctx context.Context, request function.RunRequest, re
 			return
 		}
 	}
-	response.Error = response.Result.Set(ctx, string(formats[format](origin, name, bootToken)))
+	response.Error = response.Result.Set(ctx, string(render.UserData(format)(origin, name, bootToken)))
 }
 
 func readOptions(given []map[string]types.String, origin *render.Origin) (format string, err error) {
@@ -69,8 +66,8 @@ func readOptions(given []map[string]types.String, origin *render.Origin) (format
 			return "", fmt.Errorf("%q is no option; there are ca and format", name)
 		}
 	}
-	if format = cmp.Or(options["format"].ValueString(), "stub"); formats[format] == nil {
-		return "", errors.New("format must be stub, include or ignition")
+	if format = options["format"].ValueString(); render.UserData(format) == nil {
+		return "", errors.New("format must be " + render.FormatNames)
 	}
 	// The service passes its --tls-ca through the same function, so the two agree however the file was saved.
 	if ca := options["ca"].ValueString(); ca != "" {

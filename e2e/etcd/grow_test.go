@@ -80,7 +80,7 @@ func TestFailedJoinAndRebootFoundsNothing(t *testing.T) {
 		// The failed join has left files in the folder, and they must not pass for data.
 		c.Kill()
 		joiner.Boot()
-		awaitConsole(t, joiner, "the service cannot be reached")
+		awaitConsole(t, joiner, "waiting to start: curl:")
 		testenv.Equal(t, "the joiner's starts", joiner.Seen().Starts, 0)
 
 		c.Start()

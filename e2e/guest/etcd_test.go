@@ -12,7 +12,7 @@ import (
 	"github.com/muster-boot/muster/e2e/internal/rig"
 )
 
-func (g *guest) clientURL() string { return g.etcdScheme + g.ip() + ":2379" }
+func (g *guest) clientURL() string { return g.etcdScheme + g.endpoint(g.number, "2379") }
 
 // identity is who a guest's etcd says that it is.
 type identity struct {
@@ -26,7 +26,7 @@ func (g *guest) identify(voters ...*guest) identity {
 	g.t.Helper()
 	var want []string
 	for _, voter := range voters {
-		want = append(want, g.etcdScheme+voter.ip()+":2380")
+		want = append(want, g.etcdScheme+voter.endpoint(voter.number, "2380"))
 	}
 	slices.Sort(want)
 	return rig.AwaitCallAt(g.t, g.clientURL(), func(ctx context.Context, client *clientv3.Client) (who identity, _ error) {

@@ -42,6 +42,8 @@ type guest struct {
 	cgroup  string
 	cable   string
 	systemd *exec.Cmd // nil while it is switched off
+
+	shell func(command string) ([]byte, error)
 }
 
 // newGuest makes a guest with a fresh disk, switched off.
@@ -49,6 +51,7 @@ func (n *network) newGuest(id string, number int, userData string) *guest {
 	disk := serial.Add(1)
 	dir := fmt.Sprint(workDir, "/disks/", disk)
 	g := &guest{network: n, id: id, number: number, root: dir + "/root", console: &console{}}
+	g.shell = g.enter
 	for _, name := range []string{"root", "upper", "work"} {
 		n.must(os.MkdirAll(filepath.Join(dir, name), 0o755))
 	}
@@ -113,7 +116,7 @@ func (g *guest) powerOn() *guest {
 	g.must(err)
 	defer cgroup.Close()
 
-	cmd := exec.Command("sh", "testdata/power-on.sh", g.root, g.console.path, g.ip()+"/24")
+	cmd := exec.Command("sh", "testdata/power-on.sh", g.root, g.console.path, g.prefix(g.number))
 	cmd.Stderr = g.console
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Setsid:      true,
@@ -154,16 +157,21 @@ func (g *guest) pause(paused bool) {
 	g.must(os.WriteFile(g.cgroup+"/cgroup.freeze", []byte(map[bool]string{true: "1", false: "0"}[paused]), 0))
 }
 
-// try runs a shell command in the guest. Until systemd has taken over, the guest's root is still the host's.
-func (g *guest) try(command string) (string, error) {
-	g.t.Helper()
+// enter runs a command in the guest's namespaces. Until systemd has taken over, the guest's root is still the host's.
+func (g *guest) enter(command string) ([]byte, error) {
 	g.awaitConsole("Welcome to Debian")
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "nsenter", "--target", strconv.Itoa(g.systemd.Process.Pid),
 		"--mount", "--uts", "--ipc", "--net", "--pid", "sh", "-ec", command)
 	cmd.Env, cmd.WaitDelay = []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin"}, patience
-	out, err := cmd.CombinedOutput()
+	return cmd.CombinedOutput()
+}
+
+// try runs a shell command in the guest.
+func (g *guest) try(command string) (string, error) {
+	g.t.Helper()
+	out, err := g.shell(command)
 	if err != nil {
 		err = fmt.Errorf("%s: %s: %w\n%s", g.id, command, err, out)
 	}

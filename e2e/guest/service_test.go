@@ -10,7 +10,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -31,11 +30,12 @@ const (
 // service is `muster serve`, as an operator runs it and calls it.
 type service struct {
 	*network
-	program string // if set, it runs in place of this checkout's muster
-	dataDir string
-	secure  bool // it serves HTTPS, and its etcd has managed TLS
-	log     testenv.Transcript
-	process *exec.Cmd
+	program  string // if set, it runs in place of this checkout's muster
+	dataDir  string
+	secure   bool   // it serves HTTPS, and its etcd has managed TLS
+	lifetime string // of the members' certificates, if not so short that they are renewed during a test
+	log      testenv.Transcript
+	process  *exec.Cmd
 }
 
 // status is what the tests read of a cluster.
@@ -73,14 +73,14 @@ func (n *network) startService(secure bool) *service {
 
 func (s *service) url() string {
 	if s.secure {
-		return "https://" + s.address(1) + ":7480"
+		return "https://" + s.endpoint(1, "7480")
 	}
-	return "http://" + s.address(1) + ":7480"
+	return "http://" + s.endpoint(1, "7480")
 }
 
 func (s *service) start() {
 	s.t.Helper()
-	cmd := exec.Command(cmp.Or(s.program, workDir+"/muster"), "serve", "--listen", s.address(1)+":7480", "--data-dir", s.dataDir, "--url", s.url(),
+	cmd := exec.Command(cmp.Or(s.program, workDir+"/muster"), "serve", "--listen", s.endpoint(1, "7480"), "--data-dir", s.dataDir, "--url", s.url(),
 		fmt.Sprint("--tls-auto=", s.secure), fmt.Sprint("--insecure-http=", !s.secure))
 	cmd.Env = []string{"MUSTER_ADMIN_TOKEN=" + adminToken}
 	cmd.Stdout, cmd.Stderr = &s.log, &s.log
@@ -140,7 +140,7 @@ func (s *service) applyEtcd(lines ...string) {
 		s.apply(append(lines, "kind: etcd", "tls: none")...)
 		return
 	}
-	s.apply(append(lines, "kind: etcd", "certificates: {lifetime: 90s}")...)
+	s.apply(append(lines, "kind: etcd", "certificates: {lifetime: "+cmp.Or(s.lifetime, "90s")+"}")...)
 	if s.etcdScheme != "https://" {
 		var bundle api.Credentials
 		s.must(json.Unmarshal([]byte(s.call(http.MethodPost, cluster+"/credentials", "")), &bundle))
@@ -188,16 +188,21 @@ func (s *service) awaitWaiting(g *guest, about string) {
 
 // serveFiles serves each content at its path to the guests, and returns the server's URL.
 func (n *network) serveFiles(files map[string]string) string {
-	listener, err := net.Listen("tcp", n.address(1)+":0")
-	n.must(err)
-	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return n.serve(n.endpoint(1, "0"), func(w http.ResponseWriter, r *http.Request) {
 		if content, found := files[r.URL.Path]; found {
 			_, _ = io.WriteString(w, content)
 			return
 		}
 		http.NotFound(w, r)
-	})}}
-	server.Start()
-	n.t.Cleanup(server.Close)
-	return server.URL
+	})
+}
+
+// serve answers at an address of the test's own, and returns its URL.
+func (n *network) serve(address string, handler http.HandlerFunc) string {
+	listener, err := net.Listen("tcp", address)
+	n.must(err)
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: patience}
+	go func() { _ = server.Serve(listener) }()
+	n.t.Cleanup(func() { server.Close() })
+	return "http://" + strings.TrimSuffix(listener.Addr().String(), ":80")
 }

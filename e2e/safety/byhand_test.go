@@ -32,7 +32,7 @@ func TestMembersMovedByHandKeepRunning(t *testing.T) {
 		rig.AwaitCall(t, leader, func(ctx context.Context, client *clientv3.Client) (*clientv3.MemberUpdateResponse, error) {
 			return client.MemberUpdate(ctx, ids[m.Seen().Name], []string{peerURL(address)})
 		})
-		restartAt(m, address)
+		restartAt(t, m, address)
 		put(t, m, "moved/"+m.ID, "and serves")
 	}
 	stillRun := noteStarts(t, members...)
@@ -49,13 +49,13 @@ func TestMembersMovedByHandKeepRunning(t *testing.T) {
 }
 
 // restartAt gives a machine another address, and keeps its disk.
-func restartAt(m *machine.Machine, address netip.Addr) {
+func restartAt(t *testing.T, m *machine.Machine, address netip.Addr) {
 	m.PowerOff()
-	m.EditSettings(func(settings machine.Settings) {
+	testenv.Must(t, m.EditSettings(func(settings machine.Settings) {
 		for name, value := range settings {
 			settings[name] = strings.ReplaceAll(value, m.Address.String()+":", address.String()+":")
 		}
-	})
+	}))
 	m.Address = address
 	m.Boot()
 }
@@ -74,7 +74,7 @@ func TestForcedNewClusterIsAFaultAndStopsNobody(t *testing.T) {
 	majorityRuns, writer := noteStarts(t, majority...), s.StartWriterOn(majority...)
 	lone.PowerOff()
 	firewall.BlockPeers(lone) // a member that reached it would hear that it was removed, and exit
-	lone.EditSettings(func(settings machine.Settings) { settings["ETCD_FORCE_NEW_CLUSTER"] = "true" })
+	testenv.Must(t, lone.EditSettings(func(settings machine.Settings) { settings["ETCD_FORCE_NEW_CLUSTER"] = "true" }))
 	lone.Boot()
 	put(t, lone, "side", "lone")
 	put(t, majority[0], "side", "majority")

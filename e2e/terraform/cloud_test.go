@@ -82,7 +82,7 @@ func (c *cloud) start(w http.ResponseWriter, r *http.Request) {
 	id, image := r.URL.Query().Get("id"), r.URL.Query().Get("image")
 	c.machines[id] = &machine.Machine{
 		ID: id, Address: c.Address(10 + len(c.machines)), BootURL: string(bootURL[1]), Etcd: c.images[image],
-		Dir: filepath.Join(c.dir, id), CheckinEvery: time.Second,
+		Dir: filepath.Join(c.dir, id), CheckinEvery: 5 * time.Second,
 	}
 	if address, err := netip.ParseAddr(r.URL.Query().Get("address")); err == nil {
 		c.machines[id].Address = address

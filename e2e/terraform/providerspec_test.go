@@ -106,7 +106,7 @@ resource "terraform_data" "client" {
 }
 
 locals {
-  options = [for format in ["stub", "include", "ignition"] : { format = format, ca = provider::muster::ca(var.key) }]
+  options = [for format in ["stub", "stub-v2", "include", "ignition"] : { format = format, ca = provider::muster::ca(var.key) }]
 }
 
 output "user_data" {
@@ -140,7 +140,7 @@ func TestServiceAndClusterInOneApply(t *testing.T) {
 		s.Start()
 		contains(t, apply.exits(0), "The spec of cluster prod was not checked")
 
-		for i, format := range []string{"stub", "include", "ignition"} {
+		for i, format := range []string{"stub", "stub-v2", "include", "ignition"} {
 			testenv.Equal(t, "the user_data as "+format, w.output("user_data")[i], w.muster("user-data", "prod", "--format", format).exits(0))
 		}
 		testenv.Contains(t, w.read("key.pem"), "PRIVATE KEY")
@@ -177,7 +177,7 @@ func TestUserDataFunctionIsTheServices(t *testing.T) {
 			}
 			s.Start()
 			s.Apply("{name: prod, kind: group, size: 1, boot_token: " + someBootToken + "}")
-			for _, format := range []string{"stub", "include", "ignition"} {
+			for _, format := range []string{"stub", "stub-v2", "include", "ignition"} {
 				calls = append(calls, fmt.Sprintf("provider::muster::user_data(%q, \"prod\", %q, { ca = file(%q) }, { format = %q })", service.url, someBootToken, file, format))
 				want = append(want, s.Run("user-data", "prod", "--format", format))
 			}

@@ -22,7 +22,7 @@ type userDataCase struct {
 }
 
 func TestUserDataModuleHoldsTheServersTemplates(t *testing.T) {
-	for _, name := range []string{"stub.py", "stub.ign"} {
+	for _, name := range []string{"stub.py", "stub-v2.py", "stub.ign"} {
 		original, err := os.ReadFile(filepath.Join("../../render/guest", name))
 		testenv.Must(t, err)
 		copied, err := os.ReadFile(filepath.Join(deploy, "modules/user-data", name+".tftpl"))
@@ -35,7 +35,7 @@ func TestUserDataIsTheServers(t *testing.T) {
 	onEachProgram(t, func(t *testing.T, program string) {
 		s := rig.StartService(t)
 		s.Apply("{name: prod, kind: group, size: 1, boot_token: " + someBootToken + "}")
-		formats := map[string]func(render.Origin, string, string) []byte{"stub": render.Stub, "include": render.Include, "ignition": render.IgnitionStub}
+		formats := map[string]func(render.Origin, string, string) []byte{"stub": render.Stub, "stub-v2": render.StubV2, "include": render.Include, "ignition": render.IgnitionStub}
 		certificate := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: []byte(strings.Repeat("certificate", 20))}))
 		key := string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: []byte("key")}))
 		var (

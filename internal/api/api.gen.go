@@ -213,6 +213,7 @@ const (
 	UserDataFormatIgnition UserDataFormat = "ignition"
 	UserDataFormatInclude  UserDataFormat = "include"
 	UserDataFormatStub     UserDataFormat = "stub"
+	UserDataFormatStubV2   UserDataFormat = "stub-v2"
 )
 
 // Valid indicates whether the value is a known member of the UserDataFormat enum.
@@ -223,6 +224,8 @@ func (e UserDataFormat) Valid() bool {
 	case UserDataFormatInclude:
 		return true
 	case UserDataFormatStub:
+		return true
+	case UserDataFormatStubV2:
 		return true
 	default:
 		return false

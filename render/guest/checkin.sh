@@ -25,6 +25,7 @@ renew() {
 
 if [ ! -e "$state/ended" ]; then
 	ensure_disk
+	prefer_stable_addresses
 	had_data=
 	# shellcheck disable=SC2034 # rejoin reads it
 	if has_own_data; then had_data=1; fi

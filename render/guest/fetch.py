@@ -14,7 +14,7 @@ form = [tuple(value[1:-1].split("=", 1)) for name, _, value in lines if name == 
 try:
     handlers = [request.HTTPSHandler(context=ssl.create_default_context(cafile=options.get("cacert")))]
     if "location" not in options:
-        handlers += [Stay, request.ProxyHandler({})]
+        handlers += [Stay, request.ProxyHandler({scheme: options["proxy"] for scheme in ("http", "https") if "proxy" in options})]
     url = parse.urlsplit(options["url"])
     user, _, host = url.netloc.rpartition("@")
     query = request.Request(url._replace(netloc=host).geturl(), parse.urlencode(form).encode() or None)

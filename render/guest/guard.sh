@@ -32,6 +32,7 @@ fi
 # An answer is good for one start.
 rm -f "/run/muster/$MUSTER_DAEMON.env"
 ensure_disk
+prefer_stable_addresses
 
 # A user's unit may have any name, and the check-in must be able to stop it.
 if [ "$MUSTER_SERVICE" = guard ] && [ -n "${INVOCATION_ID:-}" ]; then

@@ -7,7 +7,7 @@ set -eu
 [ "$(recall installed)" != "$MUSTER_INSTALL_SHA256" ] || exit 0
 work=$state/install
 rm -rf "$work"
-mkdir -p "$work/files" /usr/local/bin
+mkdir -p "$work/files" "$programs"
 
 pause=1
 while :; do
@@ -44,8 +44,8 @@ fi
 for program in $MUSTER_PROGRAMS; do
 	found=$(find "$work/files" -type f -name "$program" | sed -n 1p)
 	if [ -n "$found" ]; then
-		install -m 755 "$found" "/usr/local/bin/$program"
-		sync "/usr/local/bin/$program" /usr/local/bin
+		install -m 755 "$found" "$programs/$program"
+		sync "$programs/$program" "$programs"
 	elif [ "$program" = "$MUSTER_DAEMON" ]; then
 		unfit "the archive holds no file named $program"
 	fi

@@ -9,6 +9,11 @@ obstacle=/run/muster/obstacle
 said=
 mkdir -p "$state" /run/muster
 
+# Where install puts the daemon. On Flatcar, all of /usr is read-only.
+programs=/usr/local/bin
+[ -w "$programs" ] || [ -w "${programs%/*}" ] || programs=/opt/bin
+[ -z "${MUSTER_INSTALL_URL:-}" ] || PATH=$programs:$PATH
+
 # say TEXT also writes to the console, which is often all that an operator can see. It does not repeat itself.
 say() {
 	[ "$1" != "$said" ] || return 0
@@ -56,13 +61,22 @@ mark_started() {
 	[ -e "$state/started" ] || save "$state/started" 1
 }
 
+# prefer_stable_addresses has a member with an IPv6 address call out from that one, and not from a temporary one.
+# The service and etcd's peers both hold a caller's source against the address that it claims.
+prefer_stable_addresses() {
+	case $(recall address) in *:*) ;; *) return 0 ;; esac
+	for setting in /proc/sys/net/ipv6/conf/*/use_tempaddr; do
+		[ ! -w "$setting" ] || [ "$(cat "$setting")" -lt 2 ] || echo 1 >"$setting"
+	done
+}
+
 # current_address keeps to the seat's address while the instance holds it: a new route or interface is not a move.
 current_address() {
 	address=$(recall address)
 	if [ -n "$address" ] && [ -n "$(ip -o addr show to "$address")" ]; then return; fi
 	if [ -n "$MUSTER_NETWORKS" ]; then
 		address=$(for network in $MUSTER_NETWORKS; do ip -o addr show up scope global to "$network"; done |
-			awk 'NR == 1 { sub("/.*", "", $4); print $4 }')
+			awk '!/ temporary / && !found++ { sub("/.*", "", $4); print $4 }')
 	else
 		address=$(getent ahosts "$MUSTER_HOST" | while read -r target _; do ip -o route get "$target" 2>/dev/null || true; done |
 			sed -n 's/.* src \([^ ]*\).*/\1/p' | sed -n 1p)
@@ -96,16 +110,27 @@ fetch() {
 
 one_line() { printf '%s\n' "$1" | sed -n 1p | tr -cd ' -~' | cut -c1-300; }
 
+# route_options prints the options by which fetch reaches one of the boot routes.
+route_options() {
+	printf 'url = "%s"\n' "$MUSTER_BOOT_URL/$1"
+	if [ -s /etc/muster/proxy ]; then
+		printf '%s = "%s"\n' proxy "$(tr -d ' \r\n' </etc/muster/proxy)" noproxy ''
+	else
+		echo 'noproxy = "*"'
+	fi
+	# Without a capath of its own, curl would also trust the system's authorities.
+	[ -z "$MUSTER_CA" ] || printf '%s = "%s"\n' cacert "$MUSTER_CA" capath /etc/muster
+	printf 'data-urlencode = "%s"\n' "id=$MUSTER_INSTANCE_ID" "disk=$(recall disk)" "address=$address"
+}
+
 # ask ROUTE WAIT FIELD=VALUE... sets status (000 with no answer), reply, and reason, which is fit to print.
 ask() {
 	started=0
 	[ ! -e "$state/started" ] || started=1
 	options=$(
-		printf '%s = "%s"\n' url "$MUSTER_BOOT_URL/$1" max-time $(($2 + 10)) noproxy '*'
-		# Without a capath of its own, curl would also trust the system's authorities.
-		[ -z "$MUSTER_CA" ] || printf '%s = "%s"\n' cacert "$MUSTER_CA" capath /etc/muster
-		printf 'data-urlencode = "%s"\n' "id=$MUSTER_INSTANCE_ID" "disk=$(recall disk)" "address=$address" \
-			"hostname=$MUSTER_HOSTNAME" "zone=$MUSTER_ZONE" "version=$(daemon_version)" "started=$started" "wait=$2"
+		route_options "$1"
+		printf 'max-time = "%s"\n' $(($2 + 10))
+		printf 'data-urlencode = "%s"\n' "hostname=$MUSTER_HOSTNAME" "zone=$MUSTER_ZONE" "version=$(daemon_version)" "started=$started" "wait=$2"
 		shift 2
 		printf 'data-urlencode = "%s"\n' "$@"
 	)
@@ -119,6 +144,9 @@ ask() {
 	# A proxy's error page may repeat the URL.
 	case $reason in *"${MUSTER_BOOT_URL##*/}"*) reason=$status ;; esac
 	reason=$(one_line "$reason")
+	case $status:$reason in
+	000:*"not yet valid"* | 000:*"has expired"*) reason="$reason; the clock says $(date '+%F %R')" ;;
+	esac
 }
 
 # field NAME prints one value of the reply. The reply is never run as shell.

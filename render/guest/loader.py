@@ -1,6 +1,7 @@
 #part-handler
 # muster's loader: asks for this instance's cloud-config and merges it with the user's other parts.
-# The stub calls boot(). Behind #include-once, cloud-init calls handle_part(). It runs on Python 3.6 and later.
+# The first stub calls boot(), and stub-v2 calls boot_v2(). Behind #include-once, cloud-init calls handle_part().
+# It runs on Python 3.6 and later.
 import glob
 import http.client
 import os
@@ -13,7 +14,7 @@ import time
 from urllib.parse import urlencode, urlsplit
 
 import yaml
-from cloudinit.util import mergemanydict
+from cloudinit.util import mergemanydict, read_conf_with_confd
 
 URL = "${url}/boot/${cluster}/${boot_token}"
 CA = """${ca}"""
@@ -23,9 +24,12 @@ AWS_METADATA = "${aws_metadata}"
 PERSISTENT_DATA = "${persistent_data}" == "true"
 STATE = "/var/lib/muster"
 BOOT_ENV = "/etc/muster/boot.env"
+PROXY = "/etc/muster/proxy"
+AWS_METADATA_IPV4, AWS_METADATA_IPV6 = "http://169.254.169.254", "http://[fd00:ec2::254]"
 WAIT = 10
 # cloud-init would carry these out again under a new instance id, over a member's files and disks.
 FIRST_BOOT_ONLY = "write_files runcmd packages package_update package_upgrade disk_setup fs_setup power_state".split()
+START_SSHD = "for u in ssh sshd; do ! systemctl -q is-failed $u || { systemctl reset-failed $u; systemctl start --no-block $u; }; done"
 
 handler_version = 2
 frequency = "always"
@@ -48,6 +52,39 @@ def boot(cloud, url, ca):
     merged = cloud.get_ipath_cur("cloud_config")
     parts = [yaml.safe_load(read(path)) for path in (merged, stored) if os.path.exists(path)]
     save(merged, "#cloud-config\n" + yaml.safe_dump(mergemanydict(parts)))
+
+
+def boot_v2(cloud, url, ca, source):
+    """With no cloud, the stub found no network in cloud-init's init stage, and now calls from before the config stage."""
+    if cloud:
+        boot(cloud, url, ca)
+    else:
+        cloud = boot_late(url, ca)
+    # Kept only now: a stub that finds the loader takes it that the boot needs no network.
+    kept = cloud.get_ipath_cur() + "/muster-loader.py"
+    if not os.path.exists(kept):
+        save(kept, source.decode())
+
+
+def boot_late(url, ca):
+    """The stub has had the init stage skip its modules. They run first in the config stage, so each still runs once, in order."""
+    from cloudinit import stages
+
+    init = stages.Init(ds_deps=[])
+    init.read_cfg()
+    init.fetch(existing="trust")
+    cloud = init.cloudify()
+    merged = cloud.get_ipath_cur("cloud_config")
+    save(merged, read(merged + ".own"))
+    boot(cloud, url, ca)
+
+    config, image = yaml.safe_load(read(merged)), read_conf_with_confd("/etc/cloud/cloud.cfg")
+    first, second = (config.get(stage, image.get(stage, [])) for stage in ("cloud_init_modules", "cloud_config_modules"))
+    config["cloud_config_modules"] = first + second
+    # Without host keys, sshd has failed by now.
+    config["runcmd"] = [START_SSHD] + (config.get("runcmd") or [])
+    save(merged, "#cloud-config\n" + yaml.safe_dump(config))
+    return cloud
 
 
 def await_config(cloud, service, stored):
@@ -87,7 +124,8 @@ def await_config(cloud, service, stored):
             else:
                 networks = None
         if reason != said:
-            say("waiting for the cloud-config: " + service.printable(reason))
+            clock = "; the clock says " + time.ctime() if "CERTIFICATE" in reason else ""
+            say("waiting for the cloud-config: " + service.printable(reason) + clock)
             said = reason
         time.sleep(pause)
 
@@ -104,20 +142,19 @@ class Service:
 
     def ask(self, route, form=None, end="\n#end\n"):
         """Returns the whole answer or raises the reason. A form's address defaults to the connection's own."""
-        if self.url.scheme == "https":
-            trust = ssl.create_default_context(cadata=self.ca or None)
-            connection = http.client.HTTPSConnection(self.url.netloc, timeout=10, context=trust)
-        else:
-            connection = http.client.HTTPConnection(self.url.netloc, timeout=10)
+        connection, base = self.connection()
         try:
             connection.connect()
+            if ":" in connection.sock.getsockname()[0] and prefer_stable_addresses():
+                connection.close()
+                connection.connect()
             connection.sock.settimeout(WAIT + 20)
             if form is None:
-                connection.request("GET", self.url.path + route)
+                connection.request("GET", base + route)
             else:
                 form.setdefault("address", connection.sock.getsockname()[0])
                 headers = {"Content-Type": "application/x-www-form-urlencoded"}
-                connection.request("POST", self.url.path + route, urlencode(form), headers)
+                connection.request("POST", base + route, urlencode(form), headers)
             response = connection.getresponse()
             body = response.read().decode(errors="replace")
         finally:
@@ -127,6 +164,17 @@ class Service:
         if not body.endswith(end):
             raise ValueError("the answer was cut short")
         return body
+
+    def connection(self):
+        """Returns a connection that is not open yet, and what its requests put before a route."""
+        proxy = urlsplit(read(PROXY).strip()).netloc if os.path.exists(PROXY) else ""
+        if self.url.scheme == "http":
+            return http.client.HTTPConnection(proxy or self.url.netloc, timeout=10), self.url.geturl() if proxy else self.url.path
+        trust = ssl.create_default_context(cadata=self.ca or None)
+        connection = http.client.HTTPSConnection(proxy or self.url.netloc, timeout=10, context=trust)
+        if proxy:
+            connection.set_tunnel(self.url.netloc)
+        return connection, self.url.path
 
     def settings(self):
         found = dict(re.findall(r'^([A-Z_]+) = "(.*)"$', self.ask("/loader"), re.M))
@@ -217,15 +265,24 @@ def keep_disk(own):
 
 
 def fetch_identity(metadata):
-    """EC2's signed identity document, by IMDSv2. It is kept for the start guard, which may have to ask as a newcomer."""
+    """EC2's signed identity document. It is kept for the start guard, which may have to ask as a newcomer."""
+    failures = []
+    for url in [metadata, AWS_METADATA_IPV6] if metadata == AWS_METADATA_IPV4 else [metadata]:
+        try:
+            return ask_imds(url)
+        except OSError as error:
+            failures.append("%s: %s" % (url, error))
+    raise OSError("no identity document from %s; turn the instance's metadata endpoint on, or set aws.metadata_url" % ", or ".join(failures))
 
+
+def ask_imds(metadata):
     def call(method, path, headers):
         connection = http.client.HTTPConnection(urlsplit(metadata).netloc, timeout=5)
         try:
             connection.request(method, "/latest/" + path, headers=headers)
             response = connection.getresponse()
             if response.status != 200:
-                raise OSError("the metadata service answers %d for %s" % (response.status, path))
+                raise OSError("it answers %d for %s" % (response.status, path))
             return response.read().decode()
         finally:
             connection.close()
@@ -241,10 +298,19 @@ def holds(address):
 
 def address_inside(networks):
     for network in networks:
-        words = subprocess.check_output(["ip", "-o", "addr", "show", "up", "scope", "global", "to", network]).split()
-        if words:
-            return words[3].decode().partition("/")[0]
+        for line in subprocess.check_output(["ip", "-o", "addr", "show", "up", "scope", "global", "to", network]).splitlines():
+            if b" temporary " not in line:
+                return line.split()[3].decode().partition("/")[0]
     raise OSError("this instance has no address inside " + " ".join(networks))
+
+
+def prefer_stable_addresses():
+    """As the function of that name in lib.sh. Reports whether it changed anything."""
+    paths = [path for path in glob.glob("/proc/sys/net/ipv6/conf/*/use_tempaddr") if int(read(path)) > 1 and os.access(path, os.W_OK)]
+    for path in paths:
+        with open(path, "w") as setting:
+            setting.write("1")
+    return bool(paths)
 
 
 def say(text):

@@ -6,7 +6,7 @@ root=$1 console=$2 address=$3
 
 read -r _
 ip link set lo up
-ip addr add "$address" dev eth0
+ip addr add "$address" dev eth0 nodad
 ip link set eth0 up
 
 cd "$root"

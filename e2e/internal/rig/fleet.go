@@ -47,7 +47,7 @@ func (c *Fleet) Machine(host int) *machine.Machine {
 	defer c.mu.Unlock()
 	m := &machine.Machine{
 		ID: fmt.Sprint("i-", host), Address: c.Address(host), BootURL: c.BootURL,
-		Dir: filepath.Join(c.dir, fmt.Sprint(len(c.machines))), CheckinEvery: time.Second,
+		Dir: filepath.Join(c.dir, fmt.Sprint(len(c.machines))), CheckinEvery: 2 * time.Second,
 	}
 	c.install(m)
 	c.machines = append(c.machines, m)

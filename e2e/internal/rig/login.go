@@ -32,13 +32,18 @@ var logins sync.Map
 // LogIn sets the credentials with which the rig calls the members in this service's subnet.
 func (s *Service) LogIn(login Login) { LogInTo(s.Address(0), login) }
 
-// LogInTo is LogIn for the /24 that begins at subnet.
-func LogInTo(subnet netip.Addr, login Login) { logins.Store(netip.PrefixFrom(subnet, 24), login) }
+// LogInTo is LogIn for the subnet of an address.
+func LogInTo(address netip.Addr, login Login) { logins.Store(subnetOf(address), login) }
+
+// subnetOf leaves out the last byte.
+func subnetOf(address netip.Addr) netip.Prefix {
+	return netip.PrefixFrom(address, address.BitLen()-8).Masked()
+}
 
 func loginFor(endpoint string) (login Login) {
 	if parsed, err := url.Parse(endpoint); err == nil {
 		address, _ := netip.ParseAddr(parsed.Hostname())
-		stored, _ := logins.Load(netip.PrefixFrom(address, 24).Masked())
+		stored, _ := logins.Load(subnetOf(address))
 		login, _ = stored.(Login)
 	}
 	return login

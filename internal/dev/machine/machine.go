@@ -1,20 +1,16 @@
 // Package machine plays an instance on a loopback address, for the demo and the tests.
 //
-// It runs a real etcd or Consul, and does in Go what the loader, the start guard and the check-in timer do on a real instance.
-// The daemon gets no setting but those that the service answers; only its paths are moved under the machine's own.
+// It runs a real etcd or Consul, and the real guard and check-in from the instance's cloud-config, with their paths moved into
+// a folder. Go stands in only for cloud-init (cloudinit.go) and systemd (systemd.go). The guests in e2e run those too.
 package machine
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
-	"maps"
-	"net/http"
 	"net/netip"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 )
@@ -40,48 +36,44 @@ type Machine struct {
 	// Inside, if set, runs a function in the machine's network namespace.
 	Inside func(func() error) error
 
-	mu        sync.Mutex
-	disk      string
-	started   bool
-	ended     bool
-	formation string
-	index     string
-	muted     bool
-	settings  Settings // as on disk: for a start with data
-	states    []string
-	said      string
-	version   string
-	daemon    *os.Process
-	starts    int
-	checkIns  CheckIns
-	rejoin    bool
-	left      bool // Consul has left its cluster, and its unit does not start it again
-	powerOff  context.CancelFunc
-	running   sync.WaitGroup
+	mu       sync.Mutex
+	disk     string // until the machine has its config, and with it the file
+	refused  bool   // the loader has been turned away for good
+	muted    bool
+	byHand   Settings
+	states   []string
+	said     string
+	daemon   *os.Process
+	starts   int
+	checkIns CheckIns
+	unit     *unit
+
+	power    context.Context
+	powerOff context.CancelFunc
+	running  sync.WaitGroup
 }
 
 // Boot powers the machine on. The first time, it asks for its cloud-config.
 func (m *Machine) Boot() {
-	var ctx context.Context
-	ctx, m.powerOff = context.WithCancel(context.Background())
-	m.left = false
+	m.power, m.powerOff = context.WithCancel(context.Background())
 	m.running.Go(func() {
-		if m.Configure(ctx) != nil {
+		if m.Configure(m.power) != nil {
 			return
 		}
-		m.running.Go(func() { m.keepCheckingIn(ctx) })
-		if !m.Group {
-			m.supervise(ctx)
+		if err := m.furnish(); err != nil {
+			m.say("the machine cannot boot: " + err.Error())
+			return
 		}
+		m.startUnit()
+		m.keepCheckingIn()
 	})
 }
 
 // BootWithout powers on a machine that has never heard of muster, and runs its daemon once with these settings.
 func (m *Machine) BootWithout(settings Settings) {
-	var ctx context.Context
-	ctx, m.powerOff = context.WithCancel(context.Background())
-	m.settings = settings
-	m.running.Go(func() { _ = m.run(ctx, settings) }) // Seen shows that it does not run
+	m.power, m.powerOff = context.WithCancel(context.Background())
+	m.byHand = settings
+	m.running.Go(func() { _, _ = m.runDaemon(m.power) }) // Seen shows that it does not run
 }
 
 // PowerOff kills the daemon as a power cut would, and keeps the disk.
@@ -97,14 +89,6 @@ func (m *Machine) Mute(muted bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.muted = muted
-}
-
-// EditSettings changes the daemon's settings on disk, as an operator would. They take effect at its next start.
-func (m *Machine) EditSettings(edit func(Settings)) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.settings = maps.Clone(m.settings)
-	edit(m.settings)
 }
 
 // Signal sends a signal to the daemon.
@@ -129,14 +113,13 @@ func (m *Machine) PID() int {
 
 // Wipe kills the daemon and empties its data folder. The machine stays on.
 func (m *Machine) Wipe() error {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.markStarted()
-	if m.daemon != nil {
-		_ = m.daemon.Kill() // it may just have ended
+	if err := m.script(m.power, "guard", "mark"); err != nil {
+		return err
 	}
 	// A rename is one step, which the dying daemon cannot half undo.
-	return os.Rename(m.DataDir(), m.DataDir()+"-wiped-"+rand.Text())
+	err := os.Rename(m.DataDir(), m.DataDir()+"-wiped-"+rand.Text())
+	_ = m.Signal(os.Kill) // it may just have ended
+	return err
 }
 
 // DataDir is where the daemon's data really is.
@@ -148,7 +131,7 @@ func (m *Machine) DataDir() string {
 }
 
 // LogFile is where the daemon writes.
-func (m *Machine) LogFile() string { return filepath.Join(m.Dir, m.program().name()+".log") }
+func (m *Machine) LogFile() string { return filepath.Join(m.Dir, m.daemonName()+".log") }
 
 // Seen is what a machine has been through.
 type Seen struct {
@@ -166,51 +149,18 @@ type Seen struct {
 	CheckIns CheckIns
 }
 
-// CheckIns is how the service has answered a machine's check-ins.
-type CheckIns struct {
-	// OK counts the answers `ok`, and Refused those that turned the request down and ordered nothing.
-	OK, Refused int
-	// Stop is the first answer that told the machine to stop or to leave.
-	Stop string
-}
-
-func (c *CheckIns) note(status int, body string) {
-	switch {
-	case status == http.StatusGone || toldToRejoin(status, body):
-		c.Stop = cmp.Or(c.Stop, strings.TrimSpace(body))
-	case status == http.StatusOK && strings.HasPrefix(body, "ok"):
-		c.OK++
-	case status >= http.StatusBadRequest && status < http.StatusInternalServerError:
-		c.Refused++
-	}
-}
-
 // Seen returns what the machine has been through so far.
 func (m *Machine) Seen() Seen {
+	name, clientURL := m.describe()
+	ended := m.recall("ended") != ""
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	name, clientURL := m.program().describe(m.settings)
-	return Seen{name, clientURL, m.states, m.starts, m.daemon != nil, m.ended, m.said, m.checkIns}
+	return Seen{name, clientURL, m.states, m.starts, m.daemon != nil, ended || m.refused, m.said, m.checkIns}
 }
-
-func (m *Machine) hasData() bool {
-	logs, _ := filepath.Glob(filepath.Join(m.DataDir(), m.program().raftLog()))
-	return len(logs) > 0
-}
-
-func (m *Machine) storedKiB() (size int64) {
-	_ = filepath.Walk(m.DataDir(), func(_ string, file os.FileInfo, err error) error {
-		if err == nil { // the daemon may have removed it meanwhile
-			size += file.Size()
-		}
-		return nil
-	})
-	return size >> 10
-}
-
-func (m *Machine) markStarted() { m.started = m.started || m.hasData() }
 
 func (m *Machine) say(line string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if line != m.said && m.Say != nil {
 		m.Say(line)
 	}

@@ -1,9 +1,36 @@
 package machine
 
+// The machine's way to the service. The scripts call a relay in this process, which calls on from the machine's own address.
+
 import (
+	"cmp"
 	"context"
+	"io"
 	"net"
+	"net/http"
+	"path"
+	"strings"
 )
+
+// CheckIns is how the service has answered a machine's check-ins.
+type CheckIns struct {
+	// OK counts the answers `ok`, and Refused those that turned the request down and ordered nothing.
+	OK, Refused int
+	// Stop is the first answer that told the machine to stop or to leave.
+	Stop string
+}
+
+func (c *CheckIns) note(status int, body string) {
+	toldToRejoin := status == http.StatusOK && (strings.HasPrefix(body, "removed:") || strings.HasPrefix(body, "moved:"))
+	switch {
+	case status == http.StatusGone || toldToRejoin:
+		c.Stop = cmp.Or(c.Stop, strings.TrimSpace(body))
+	case status == http.StatusOK && strings.HasPrefix(body, "ok"):
+		c.OK++
+	case status >= http.StatusBadRequest && status < http.StatusInternalServerError:
+		c.Refused++
+	}
+}
 
 func (m *Machine) inside(task func() error) error {
 	if m.Inside == nil {
@@ -20,4 +47,59 @@ func (m *Machine) dial(ctx context.Context, network, address string) (connection
 		return err
 	})
 	return connection, err
+}
+
+func (m *Machine) post(ctx context.Context, route, form string) (status int, body string, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.BootURL+"/"+route, strings.NewReader(form))
+	if err != nil {
+		return 0, "", err
+	}
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	response, err := (&http.Transport{DialContext: m.dial, DisableKeepAlives: true}).RoundTrip(request)
+	if err != nil {
+		return 0, "", err
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	return response.StatusCode, string(text), err
+}
+
+// startRelay serves the machine's scripts until it is powered off, and returns its URL.
+func (m *Machine) startRelay() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	routes := http.NewServeMux()
+	routes.HandleFunc("/boot/", m.relay)
+	routes.HandleFunc("/systemctl", func(_ http.ResponseWriter, r *http.Request) { m.systemctl(strings.Fields(r.FormValue("words"))) })
+	server := &http.Server{Handler: routes} //nolint:gosec // only the machine's own scripts call it
+	m.running.Go(func() { _ = server.Serve(listener) })
+	context.AfterFunc(m.power, func() { server.Close() })
+	return "http://" + listener.Addr().String(), nil
+}
+
+func (m *Machine) relay(w http.ResponseWriter, r *http.Request) {
+	route := path.Base(r.URL.Path)
+	form, _ := io.ReadAll(r.Body) // the service refuses one that is cut short
+	status, body, err := m.post(r.Context(), route, string(form))
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	m.mu.Lock()
+	switch {
+	case route == "checkin":
+		m.checkIns.note(status, body)
+	case route != "start" || status != http.StatusOK:
+	case strings.HasSuffix(body, "STATE=new\n") || strings.Contains(body, `"bootstrap_expect"`):
+		m.states = append(m.states, "new")
+	default:
+		m.states = append(m.states, "existing")
+	}
+	m.mu.Unlock()
+	if route != "snapshot" {
+		body = m.moved(body)
+	}
+	w.WriteHeader(status)
+	_, _ = io.WriteString(w, body) // the script may have been killed
 }

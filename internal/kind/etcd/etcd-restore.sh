@@ -9,13 +9,7 @@ cannot_restore() {
 	exit 1
 }
 
-fetch_snapshot() {
-	fetch "$1" "$(
-		printf '%s = "%s"\n' url "$MUSTER_BOOT_URL/snapshot" speed-time 60 noproxy '*'
-		[ -z "$MUSTER_CA" ] || printf '%s = "%s"\n' cacert "$MUSTER_CA" capath /etc/muster
-		printf 'data-urlencode = "%s"\n' "id=$MUSTER_INSTANCE_ID" "disk=$(recall disk)" "address=$address"
-	)"
-}
+fetch_snapshot() { fetch "$1" "$(route_options snapshot && echo 'speed-time = "60"')"; }
 
 # restore makes the data appear in one rename. The service has bumped the revision, which etcdctl 3.4 cannot.
 restore() {

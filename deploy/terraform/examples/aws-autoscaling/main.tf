@@ -21,6 +21,7 @@ module "cluster" {
   read_token = var.muster_read_token
   name       = var.name
   boot_token = var.boot_token
+  format     = "stub-v2"
 
   check_spec        = var.ask_muster
   delete_on_destroy = true

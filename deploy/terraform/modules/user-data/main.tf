@@ -15,6 +15,7 @@ locals {
 
   formats = {
     stub     = templatefile("${path.module}/stub.py.tftpl", local.values)
+    stub-v2  = templatefile("${path.module}/stub-v2.py.tftpl", local.values)
     ignition = templatefile("${path.module}/stub.ign.tftpl", local.values)
     include  = "#include-once\n${local.boot_url}/loader\n"
   }

@@ -42,13 +42,13 @@ variable "ca" {
 }
 
 variable "format" {
-  description = "The form of the user_data: stub, include or ignition."
+  description = "The form of the user_data: stub, stub-v2, include or ignition."
   type        = string
   default     = "stub"
   nullable    = false
 
   validation {
-    condition     = contains(["stub", "include", "ignition"], var.format)
-    error_message = "The format must be stub, include or ignition."
+    condition     = contains(["stub", "stub-v2", "include", "ignition"], var.format)
+    error_message = "The format must be stub, stub-v2, include or ignition."
   }
 }
