@@ -88,6 +88,7 @@ paths:
         - {name: waiting_offset, in: query, description: The same for the waiters., schema: {type: integer, minimum: 0}}
         - {name: member, in: query, description: "Only the one with this name, index, instance id or address.", schema: {type: string}}
         - {name: state, in: query, description: Only the seats with a member in this state. A newcomer is `joining`., schema: {$ref: "#/components/schemas/MemberState"}}
+        - {name: outdated, in: query, description: Only the members that are outdated., schema: {type: boolean}}
         - {name: zone, in: query, description: Only those in exactly this zone., schema: {type: string}}
         - {name: search, in: query, description: "Words, each of which must be part of its name, id, address, host name, zone, version, role or state, or of a waiter's reason.", schema: {type: string, maxLength: 200}}
       responses:
@@ -453,7 +454,7 @@ paths:
       summary: Store a snapshot that was taken elsewhere
       requestBody:
         required: true
-        description: The file, in the daemon's own format. At most 64 GiB.
+        description: The file, in the daemon's own format or as a gzip of that; for etcd also a member's own member/snap/db. At most 64 GiB.
         content:
           application/octet-stream: {}
       responses:
@@ -490,6 +491,193 @@ paths:
         "409": {$ref: "#/components/responses/Problem"}
         "413": {$ref: "#/components/responses/Problem"}
         "422": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/NotYet"}
+  /v1/clusters/{name}/update:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: updateMembers
+      summary: Bring the running members to the present spec, one at a time
+      parameters:
+        - {name: dry_run, in: query, description: Only say how each member differs., schema: {type: boolean}}
+        - $ref: "#/components/parameters/AllowQuorumLoss"
+      responses:
+        "200":
+          description: What an update would do.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/UpdatePlan"}
+        "202": {$ref: "#/components/responses/Operation"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/NotYet"}
+    delete:
+      operationId: cancelUpdate
+      summary: Cancel the operation, if it is an update
+      responses:
+        "204": {description: No further member is updated.}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/NotYet"}
+  /v1/clusters/{name}/defragment:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: defragment
+      summary: Give etcd's free space back, one member at a time, and clear NOSPACE
+      parameters:
+        - {name: compact, in: query, description: "Drop every key's history first, as is always done under NOSPACE.", schema: {type: boolean}}
+        - $ref: "#/components/parameters/AllowQuorumLoss"
+      responses:
+        "202": {$ref: "#/components/responses/Operation"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/NotYet"}
+  /v1/clusters/{name}/ca-rotation:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: rotateAuthority
+      summary: Replace the cluster's CA
+      description: The operation pauses once the members trust both CAs, so that clients can be given new credentials.
+      parameters:
+        - {name: continue, in: query, description: "Go on from the pause: reissue, and drop the old CA.", schema: {type: boolean}}
+        - $ref: "#/components/parameters/AllowQuorumLoss"
+      requestBody:
+        description: Your own next CA. Without one, muster makes it.
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/Authority"}
+      responses:
+        "202": {$ref: "#/components/responses/Operation"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/NotYet"}
+        "413": {$ref: "#/components/responses/Problem"}
+  /v1/clusters/{name}/members/{member}/rebuild:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+      - $ref: "#/components/parameters/Member"
+    post:
+      operationId: rebuildMember
+      summary: Have a member set its data aside, and join again on the same machine
+      responses:
+        "202": {$ref: "#/components/responses/Operation"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/NotYet"}
+  /v1/clusters/{name}/recover:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    post:
+      operationId: recoverCluster
+      summary: After quorum is lost for good, start again from the survivors' newest data
+      description: Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until each member has checked in or missed three check-ins.
+      parameters:
+        - {name: dry_run, in: query, description: Only say what it would do. It needs no body., schema: {type: boolean}}
+      requestBody:
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/RecoverRequest"}
+      responses:
+        "200":
+          description: What a recovery would do.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Recovery"}
+        "202":
+          description: The same, with the operation that has begun.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Recovery"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/NotYet"}
+        "413": {$ref: "#/components/responses/Problem"}
+  /v1/clusters/{name}/operation:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    delete:
+      operationId: cancelOperation
+      summary: Cancel the operation that is under way
+      description: A member that is out of service is brought back first. An operation that is over is no longer shown.
+      responses:
+        "204": {description: It ends as soon as that is safe.}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/NotYet"}
+  /v1/clusters/{name}/endpoints:
+    parameters:
+      - $ref: "#/components/parameters/Name"
+    get:
+      operationId: getEndpoints
+      summary: Where clients find the healthy members
+      responses:
+        "200":
+          description: The endpoints, in order of index.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Endpoints"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/NotYet"}
+  /v1/targets:
+    get:
+      operationId: listTargets
+      summary: Every member, in Prometheus's http_sd format
+      parameters:
+        - {name: cluster, in: query, description: Only this cluster's., schema: {type: string}}
+        - {name: port, in: query, description: "Another port than the daemon's or the check's, such as an exporter's.", schema: {type: integer, minimum: 1, maximum: 65535}}
+      responses:
+        "200":
+          description: One entry for each member, healthy or not.
+          content:
+            application/json:
+              schema:
+                type: array
+                items: {$ref: "#/components/schemas/Target"}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/NotYet"}
+  /v1/key-rotation:
+    post:
+      operationId: rotateKey
+      summary: Encrypt the store under the service's next key
+      description: The service reads that key itself, from its key file's name with `.next` added, or from MUSTER_NEXT_KEY.
+      responses:
+        "204": {description: Every record is under the next key.}
+        "400": {$ref: "#/components/responses/Problem"}
+        "401": {$ref: "#/components/responses/Problem"}
+        "403": {$ref: "#/components/responses/Problem"}
+        "404": {$ref: "#/components/responses/Problem"}
+        "409": {$ref: "#/components/responses/Problem"}
         "503": {$ref: "#/components/responses/NotYet"}
   /v1/render:
     post:
@@ -588,7 +776,11 @@ paths:
           schema: {type: string, default: root}
         - name: lifetime
           in: query
-          schema: {type: string, default: 720h}
+          description: By default 720h, and with `access` 1h.
+          schema: {type: string}
+        - {name: access, in: query, description: "Only this access to keys, in place of full power. It excludes `user`.", schema: {$ref: "#/components/schemas/Access"}}
+        - {name: prefix, in: query, description: "With `access`: only the keys that begin with this.", schema: {type: string}}
+        - {name: enable_auth, in: query, description: "With `access`: turn on etcd's user auth if it is off.", schema: {type: boolean}}
       responses:
         "201":
           description: The certificate and its key, which muster does not keep.
@@ -768,6 +960,11 @@ components:
       in: query
       description: Go ahead although members are alive.
       schema: {type: boolean}
+    AllowQuorumLoss:
+      name: allow_quorum_loss
+      in: query
+      description: Go ahead in a cluster of fewer than three voters, which stops serving meanwhile.
+      schema: {type: boolean}
     Wait:
       name: wait
       in: query
@@ -789,6 +986,11 @@ components:
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Cluster"}
+    Operation:
+      description: The operation has begun, or was under way already. The cluster's `operation` shows how it goes.
+      content:
+        application/json:
+          schema: {$ref: "#/components/schemas/Operation"}
     Annotations:
       description: All of the cluster's annotations.
       content:
@@ -923,6 +1125,9 @@ components:
         reason: {type: string}
         leader: {type: string, description: The name of the member that leads.}
         counts: {$ref: "#/components/schemas/Counts"}
+        operation: {$ref: "#/components/schemas/Operation"}
+        published: {type: array, items: {$ref: "#/components/schemas/Published"}, description: "One for each of the spec's `publishes`, never with its value."}
+        dependencies: {type: array, items: {$ref: "#/components/schemas/Dependency"}, description: One for each of the spec's `depends_on`.}
         failure_tolerance:
           type: integer
           description: How many more voters can fail before quorum is lost, by the cluster's own member list. Absent for a group, and until the cluster has formed.
@@ -962,14 +1167,110 @@ components:
           x-go-type-skip-optional-pointer: false
         warnings:
           type: array
-          description: Only in the answer to an apply. What is allowed but probably unwise.
+          description: Only in the answer to an apply or a restore. What is allowed but probably unwise.
           items: {type: string}
         diff: {$ref: "#/components/schemas/Diff"}
+    OperationKind:
+      type: string
+      enum: [update, defragment, ca-rotation, rebuild, recover]
+    OperationState:
+      type: string
+      enum: [running, paused, done, failed, cancelled]
+    Operation:
+      type: object
+      description: The one that is under way, or else the last.
+      x-go-type-skip-optional-pointer: false
+      additionalProperties: false
+      required: [id, kind, state, done, total, reason, since]
+      properties:
+        id: {type: integer, format: int64, description: The sequence number of the event that began it.}
+        kind: {$ref: "#/components/schemas/OperationKind"}
+        state: {$ref: "#/components/schemas/OperationState"}
+        member: {type: string, description: Whose turn it is.}
+        done: {type: integer, description: How many members are through.}
+        total: {type: integer}
+        reason: {type: string, description: "What it waits for, or how it ended."}
+        since: {type: string, format: date-time}
+    UpdatePlan:
+      type: object
+      additionalProperties: false
+      required: [revision, members]
+      properties:
+        revision: {type: integer}
+        members: {type: array, items: {$ref: "#/components/schemas/MemberDifference"}, description: Those that differ from the spec.}
+        notes: {type: array, items: {type: string}, description: What cannot be put back.}
+    MemberDifference:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string}
+        revision: {type: integer}
+        changes: {type: array, items: {type: string}}
+        obstacle: {type: string, description: Why it can only be replaced.}
+        diff: {type: string, description: "From its revision of the spec to the present one, while both are kept."}
+    RecoverRequest:
+      type: object
+      additionalProperties: false
+      required: [confirm]
+      properties:
+        confirm: {type: string, description: The cluster's name again.}
+    Recovery:
+      type: object
+      additionalProperties: false
+      required: [survivors, given_up, loss]
+      properties:
+        survivors: {type: array, items: {$ref: "#/components/schemas/Survivor"}, description: Empty where the recovery was under way already.}
+        newest: {type: string, description: "The survivor that has applied most, as far as they say. Their copies decide."}
+        given_up: {type: array, items: {type: string}}
+        loss: {type: string, description: What may be lost.}
+        operation: {$ref: "#/components/schemas/Operation"}
+    Survivor:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: {type: string}
+        applied: {type: integer, format: uint64, description: The last entry of the log that it has applied.}
+    Endpoints:
+      type: object
+      additionalProperties: false
+      required: [endpoints]
+      properties:
+        endpoints: {type: array, items: {type: string}}
+    Target:
+      type: object
+      additionalProperties: false
+      required: [targets, labels]
+      properties:
+        targets: {type: array, items: {type: string}}
+        labels: {type: object, additionalProperties: {type: string}}
+    Published:
+      type: object
+      additionalProperties: false
+      required: [name, awaited]
+      properties:
+        name: {type: string}
+        awaited: {type: boolean, description: "Whether it is missing or has expired, so that newcomers wait."}
+        by: {type: string, description: The member that last published it.}
+        time: {type: string, format: date-time}
+        expires: {type: string, format: date-time}
+    Dependency:
+      type: object
+      additionalProperties: false
+      required: [name, quorum, client]
+      properties:
+        name: {type: string}
+        quorum: {type: boolean}
+        client: {type: boolean, description: Whether its `clients` names this cluster.}
+    Access:
+      type: string
+      enum: [read, write]
     Counts:
       type: object
       description: Of the whole cluster, whichever seats are listed. The five states add up to `members`.
       additionalProperties: false
-      required: [members, healthy, joining, down, no_quorum, unknown, newcomers, waiting, seats_found, waiting_found]
+      required: [members, healthy, joining, down, no_quorum, unknown, newcomers, waiting, outdated, seats_found, waiting_found]
       properties:
         members: {type: integer}
         healthy: {type: integer}
@@ -979,6 +1280,7 @@ components:
         unknown: {type: integer}
         newcomers: {type: integer}
         waiting: {type: integer}
+        outdated: {type: integer}
         seats_found: {type: integer, description: "The seats that match, before `offset` and `limit`."}
         waiting_found: {type: integer, description: The same for the waiters.}
     Phase:
@@ -1014,10 +1316,11 @@ components:
         version: {type: string}
         hostname: {type: string}
         zone: {type: string}
-        revision: {type: integer, description: "The revision of the spec that it booted from, where that is known."}
+        revision: {type: integer, description: "The revision of the spec that it booted from or was updated to, where that is known."}
         boot_token_id: {type: string, description: The boot token that it last used.}
         certificate_expires: {type: string, format: date-time, description: "Under managed TLS, as it said at its last check-in."}
-        outdated: {type: boolean, description: Whether it booted from an older revision.}
+        outdated: {type: boolean, description: "Whether it would be set up otherwise if it booted now, or carries an older boot token. Where its scripts do not say what it has, whether it booted from an older revision."}
+        changes: {type: array, items: {type: string}, description: "In what it differs: `settings`, `install`, `files`, `scripts`, or `machine` for what only a first boot sets up."}
     Newcomer:
       type: object
       additionalProperties: false
@@ -1114,6 +1417,7 @@ components:
         snapshots:
           type: array
           items: {$ref: "#/components/schemas/Snapshot"}
+        warnings: {type: array, items: {type: string}, description: Why the bucket's are not listed.}
     Snapshot:
       type: object
       additionalProperties: false
@@ -1121,7 +1425,8 @@ components:
       properties:
         id: {type: string}
         time: {type: string, format: date-time, description: When it was taken or uploaded.}
-        origin: {type: string, description: "`scheduled`, `manual` or `uploaded`."}
+        origin: {type: string, description: "`scheduled`, `manual`, `uploaded` or `salvaged`."}
+        in_bucket: {type: boolean, description: Only in a list.}
         size: {type: integer, format: int64, description: In bytes.}
     RestoreRequest:
       type: object
@@ -1130,7 +1435,7 @@ components:
       properties:
         snapshot: {type: string, description: A stored snapshot's id.}
         confirm: {type: string, description: The cluster's name again.}
-        force: {type: boolean, description: Go ahead although members that muster cannot reach still check in. It does not override a quorum that muster sees.}
+        force: {type: boolean, description: Go ahead although members that muster cannot reach still check in or the snapshot is from a later version. It does not override a quorum that muster sees.}
     EventList:
       type: object
       additionalProperties: false
@@ -1180,6 +1485,7 @@ components:
         ca: {type: string}
         certificate: {type: string}
         key: {type: string}
+        token: {type: string, description: "With `access`, for Consul: the ACL token."}
         expires: {type: string, format: date-time}
         endpoints:
           type: array

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	stateDir = "/var/lib/muster"
-	caPath   = "/etc/muster/ca.pem"
+	stateDir  = "/var/lib/muster"
+	caPath    = "/etc/muster/ca.pem"
+	factsPath = "/etc/muster/facts.env"
 )
 
 //go:embed guest/*.sh guest/fetch.py guest/*.service guest/*.timer guest/*.conf
@@ -30,6 +31,8 @@ var (
 	fetchScript    = file{"/opt/muster/fetch.py", 0o644, guestFile("fetch.py")}
 	guardScript    = file{"/opt/muster/guard", 0o755, guestFile("guard.sh")}
 	installScript  = file{"/opt/muster/install", 0o755, guestFile("install.sh")}
+	orderScript    = file{"/opt/muster/order", 0o755, guestFile("order.sh")}
+	publishScript  = file{"/opt/muster/publish", 0o755, guestFile("publish.sh")}
 	setupScript    = file{"/opt/muster/setup", 0o755, guestFile("setup.sh")}
 	guardDropin    = guestFile("muster-guard.conf")
 	checkinService = unit{name: "muster-checkin.service", content: guestFile("muster-checkin.service")}
@@ -71,7 +74,7 @@ func builtin(o Origin, s *spec.Spec, f roster.Facts, hostNamed bool) (head, tail
 	}
 	if k.Daemon != nil {
 		lib = daemonLib
-		head.files = append(head.files, file{"/etc/muster/facts.env", 0o644, factsEnv(f)})
+		head.files = append(head.files, file{factsPath, 0o644, factsEnv(f)})
 	}
 	if s.Service != spec.ServiceNone {
 		head.files = append(head.files, file{k.Daemon.SettingsFile, 0o600, k.Daemon.Settings(s, f)})
@@ -85,19 +88,20 @@ func builtin(o Origin, s *spec.Spec, f roster.Facts, hostNamed bool) (head, tail
 		file{stateDir + "/formation", 0o600, f.Token + "\n"},
 		file{stateDir + "/seat", 0o600, f.Name + "\n"},
 		file{stateDir + "/index", 0o600, strconv.Itoa(f.Index) + "\n"},
+		file{fingerprintPath, 0o600, string(f.Config) + "\n"},
 		file{"/opt/muster/lib", 0o644, lib + k.Script},
 		fetchScript,
 		checkinScript,
 	)
+	if len(s.Publishes) > 0 {
+		head.files = append(head.files, publishScript)
+	}
 	if s.Service == spec.ServiceNone {
 		return head, tail
 	}
 
 	head.held = []string{k.Daemon.Name + ".service"}
-	head.files = append(head.files, guardScript, setupScript)
-	if s.Install.URL != "" {
-		head.files = append(head.files, installScript)
-	}
+	head.files = append(head.files, guardScript, setupScript, installScript, orderScript, file{"/opt/muster/salvage", 0o644, k.Daemon.Salvage})
 	if s.Install.Package != "" {
 		head.packages = []string{s.Install.Package}
 	}

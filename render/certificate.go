@@ -8,8 +8,10 @@ import (
 	"github.com/muster-boot/muster/internal/spec"
 )
 
+const certificateMask = "(a certificate and its key)\n"
+
 // Certificate issues a member's certificate and key under managed TLS, as the one file that its daemon reads.
-// The first line tells the check-in, which has no tool to read a certificate, what this one is for and when it ends.
+// The first line tells the check-in, which has no tool to read a certificate, what this one is for, when it ends, and what it was made from.
 func Certificate(s *spec.Spec, f roster.Facts, now time.Time) (string, error) {
 	authority, err := s.Authority()
 	if err != nil {
@@ -19,7 +21,7 @@ func Certificate(s *spec.Spec, f roster.Facts, now time.Time) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("# %s %d\n%s%s", f.Address, expires.Unix(), pair.Certificate, pair.Key), nil
+	return fmt.Sprintf("# %s %d %s\n%s%s", f.Address, expires.Unix(), s.CertificateStamp(f.Name), pair.Certificate, pair.Key), nil
 }
 
 // certificateFiles holds masks unless the config is for an instance.
@@ -27,7 +29,7 @@ func certificateFiles(o Origin, s *spec.Spec, f roster.Facts) ([]file, error) {
 	if s.TLS != spec.TLSManaged {
 		return nil, nil
 	}
-	paths, authority, member := s.TLSPaths(), "(the cluster's CA)\n", "(a certificate and its key)\n"
+	paths, authority, member := s.TLSPaths(), "(the cluster's CA)\n", certificateMask
 	if !o.preview {
 		var err error
 		if member, err = Certificate(s, f, time.Now()); err != nil {

@@ -58,7 +58,11 @@ func assemble(o Origin, s *spec.Spec, f roster.Facts, format template.Format, us
 	if err != nil {
 		return nil, err
 	}
-	head.files = append(certificates, head.files...)
+	dependencies, err := dependencyFiles(f.Dependencies, o.preview)
+	if err != nil {
+		return nil, err
+	}
+	head.files = append(append(certificates, dependencies...), head.files...)
 	if s.Guarded() {
 		for _, name := range user.GuardedUnits(kind.Of(s.Kind).Daemon.Name) {
 			head.files = append(head.files, file{"/etc/systemd/system/" + name + ".d/" + template.GuardDropin, 0o644, guardDropin})

@@ -106,9 +106,9 @@ func TestGuardRestoresARealSnapshot(t *testing.T) {
 				lost.must(err)
 			})
 			now := time.Now()
-			digest, err := folder.Prepare(s, taken.ID, now)
+			prepared, err := folder.Prepare(t.Context(), s, taken.ID, now)
 			lost.must(err)
-			prepared, err := os.ReadFile(folder.Path + "/prod/restore-" + digest)
+			prepared, err := os.ReadFile(folder.Path + "/prod/restore-" + prepared.SHA256)
 			lost.must(err)
 
 			in := withCurl(t)

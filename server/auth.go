@@ -38,6 +38,8 @@ var needs = map[string]need{
 	"GET /v1/clusters/{name}/members/{member}/cloud-config": needAny,
 	"GET /v1/clusters/{name}/snapshots":                     needAny,
 	"GET /v1/clusters/{name}/annotations":                   needAny,
+	"GET /v1/clusters/{name}/endpoints":                     needAny,
+	"GET /v1/targets":                                       needAny,
 	"POST /v1/render":                                       needAny,
 }
 

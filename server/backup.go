@@ -18,13 +18,13 @@ import (
 
 // GetBackup writes nothing to the store, so that it works on a full disk.
 func (h *handlers) GetBackup(w http.ResponseWriter, r *http.Request) {
-	entries, err := h.sealed.List(r.Context(), "")
+	entries, key, err := h.records.Sealed(r.Context())
 	if err != nil {
 		h.log.Error().Err(err).Msg("the store could not be read for a backup")
 		h.problem(w, steward.ErrStore)
 		return
 	}
-	file, err := backup.Encode(entries, h.key, time.Now())
+	file, err := backup.Encode(entries, key, time.Now())
 	if err != nil {
 		h.problem(w, err)
 		return

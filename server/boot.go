@@ -36,24 +36,32 @@ func (h *handlers) bootRoutes(router chi.Router) {
 		"/ready":        (*boot).ready,
 		checkinRoute:    (*boot).checkIn,
 		"/snapshot":     (*boot).snapshot,
+		"/files":        (*boot).files,
+		"/order":        (*boot).order,
 	} {
 		for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodHead} {
-			router.MethodFunc(method, bootPrefix+path, func(w http.ResponseWriter, r *http.Request) {
-				b, err := h.openBoot(w, r)
-				if err == nil {
-					err = serve(b)
-				}
-				if errors.Is(err, errNoBootURL) && path == checkinRoute {
-					h.noteUnknownToken(w, r)
-				}
-				if err != nil {
-					h.refuse(w, bootError(path, err))
-				}
-			})
+			router.MethodFunc(method, bootPrefix+path, h.bootHandler(path, serve))
 		}
 	}
+	router.Post(bootPrefix+publishRoute, h.bootHandler(publishRoute, (*boot).publish))
+	router.Put(bootPrefix+salvageRoute, h.bootHandler(salvageRoute, (*boot).salvage))
 	router.Post(bootPrefix+"/v1/pre-reboot", h.fleetLock(preReboot))
 	router.Post(bootPrefix+"/v1/steady-state", h.fleetLock(steadyState))
+}
+
+func (h *handlers) bootHandler(path string, serve func(*boot) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		b, err := h.openBoot(w, r)
+		if err == nil {
+			err = serve(b)
+		}
+		if errors.Is(err, errNoBootURL) && path == checkinRoute {
+			h.noteUnknownToken(w, r)
+		}
+		if err != nil {
+			h.refuse(w, bootError(path, err))
+		}
+	}
 }
 
 // bootCluster returns the cluster of the request's URL, and the ID of the boot token in it.

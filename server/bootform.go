@@ -54,12 +54,18 @@ type bootForm struct {
 	identity string
 	// holdsCertificate is set if the instance can take a renewal. Expires is zero where it has no certificate yet.
 	holdsCertificate bool
+	// values are all that were sent, unchecked.
+	values url.Values
 }
 
 func readBootForm(w http.ResponseWriter, r *http.Request) (bootForm, error) {
 	encoded := r.URL.RawQuery
 	if r.Method == http.MethodPost {
-		body, err := readBody(w, r, maxFormBytes)
+		limit := int64(maxFormBytes)
+		if strings.HasSuffix(r.URL.Path, publishRoute) {
+			limit += 3 * maxValueBytes // each byte may be escaped
+		}
+		body, err := readBody(w, r, limit)
 		if err != nil {
 			return bootForm{}, err
 		}
@@ -94,8 +100,34 @@ func cutProblem(encoded string) (rest, problem string) {
 	if decoded, err := url.QueryUnescape(problem); err == nil {
 		problem = decoded
 	}
-	problem = unprintable.ReplaceAllString(problem, "?")
-	return before + "&" + after, strings.Clone(problem[:min(len(problem), maxProblemBytes)])
+	return before + "&" + after, printable(problem)
+}
+
+// readUpkeep reads what a member says of its files and its orders. That is only ever compared, or shown as printable text,
+// so what does not fit is left out and not refused: a damaged state file must not cost a member its check-ins.
+func readUpkeep(values url.Values, q *roster.Request) {
+	word := func(name string) string {
+		if text := values.Get(name); secretPattern.MatchString(text) {
+			return strings.Clone(text)
+		}
+		return ""
+	}
+	q.Config, q.Files = roster.Fingerprint(word("config")), word("files")
+	q.Issued, q.Loaded = spec.ParseCertificateStamp(word("issued")), spec.ParseCertificateStamp(word("loaded"))
+	if orders := values.Get("orders"); orders != "" && len(orders) <= maxProblemBytes {
+		for kind := range strings.SplitSeq(strings.Clone(orders), ",") {
+			q.Orders = append(q.Orders, roster.OrderKind(kind))
+		}
+	}
+	if id, rest, given := strings.Cut(values.Get("result"), " "); given {
+		outcome, detail, _ := strings.Cut(rest, " ")
+		q.Result = roster.Result{ID: strings.Clone(id), Failed: outcome != "ok", Detail: printable(detail)}
+	}
+}
+
+func printable(text string) string {
+	text = unprintable.ReplaceAllString(text, "?")
+	return strings.Clone(text[:min(len(text), maxProblemBytes)])
 }
 
 // parseBootForm ignores parameters that it does not know, so that a newer loader can talk to an older server.
@@ -116,7 +148,7 @@ func parseBootForm(encoded string, from netip.Addr) (bootForm, error) {
 		}
 		return strings.Clone(values.Get(name)) // or a waiter would keep the whole request in memory
 	}
-	form := bootForm{Request: roster.Request{Source: from, Address: from, Problem: problem}, wait: defaultBootWait}
+	form := bootForm{Request: roster.Request{Source: from, Address: from, Problem: problem}, wait: defaultBootWait, values: values}
 	form.ID = field("id", "1 to 128 letters, digits and . _ : @ -", idPattern.MatchString)
 	form.PreviousID = field("previous_id", "1 to 128 letters, digits and . _ : @ -", idPattern.MatchString)
 	form.Disk = roster.Digest(field("disk", "1 to 128 letters, digits, _ and -", secretPattern.MatchString))
@@ -133,6 +165,7 @@ func parseBootForm(encoded string, from netip.Addr) (bootForm, error) {
 		return err == nil
 	})
 	form.StoredKiB, _ = strconv.ParseUint(values.Get("stored"), 10, 64) // as with `problem`, no value is refused
+	readUpkeep(values, &form.Request)
 	seat := field("seat", "a host name of at most 63 characters", spec.IsHostname)
 	field("index", "a seat's index", func(text string) bool {
 		index, err := strconv.ParseUint(text, 10, 17)

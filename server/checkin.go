@@ -1,12 +1,15 @@
 package server
 
 import (
+	"encoding/base64"
+	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/go-chi/chi/v5"
 
+	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/render"
 )
@@ -24,17 +27,35 @@ func (h *handlers) noteUnknownToken(w http.ResponseWriter, r *http.Request) {
 
 func (b *boot) checkIn() (err error) {
 	var line, certificate string
+	var todo roster.Instructions
 	if b.r.Method != http.MethodHead {
 		b.checkIdentity()
-		line, err = b.cluster.CheckIn(b.r.Context(), b.Request)
+		line, todo, err = b.cluster.CheckIn(b.r.Context(), b.Request)
 	}
-	if line == "ok" && b.holdsCertificate && renewalIsDue(b.cluster.Spec(), b.Expires) {
+	if line == "ok" && b.holdsCertificate && !todo.NoRenewal && (todo.Certificates || renewalIsDue(b.cluster.Spec(), b.Expires)) {
 		certificate, err = b.renew()
 	}
 	if err == nil {
-		writeText(b.w, http.StatusOK, []byte(line+"\n"+certificate))
+		writeText(b.w, http.StatusOK, []byte(line+"\n"+directives(todo)+certificate))
 	}
 	return err
+}
+
+// directives are the lines that checkin.sh reads with `field`.
+func directives(todo roster.Instructions) (text string) {
+	if todo.Order != nil {
+		text += fmt.Sprintf("order=%s %s\n", todo.Order.ID, todo.Order.Kind)
+	}
+	if todo.Soon {
+		text += "soon=1\n"
+	}
+	if todo.Held {
+		text += "held=1\n"
+	}
+	if todo.Files {
+		text += "files=1\n"
+	}
+	return text
 }
 
 // renewalIsDue leaves two thirds of a certificate's life for the service to be away. A shorter lifetime takes effect at once.
@@ -52,5 +73,8 @@ func (b *boot) renew() (string, error) {
 	if err != nil {
 		return "", b.renderFailed(answer, err)
 	}
-	return certificate, nil
+	if b.Config == "" {
+		return certificate, nil // its scripts would take the CA for a part of the certificate
+	}
+	return "ca=" + base64.StdEncoding.EncodeToString([]byte(answer.Spec.Certificates.CA)) + "\n" + certificate, nil
 }

@@ -30,6 +30,10 @@ var (
 	expiresGauge   = clusterGauge("certificate_expiry_timestamp_seconds", "When the CA, muster's client certificate, or the first member's certificate ends.", "certificate")
 	lifetimeGauge  = clusterGauge("certificate_lifetime_seconds", "For how long muster issues members' certificates.")
 	snapshotGauge  = clusterGauge("snapshot_timestamp_seconds", "When the newest verified snapshot was taken, or 0.")
+	outdatedGauge  = clusterGauge("outdated_members", "Members that differ from the spec.")
+	operationGauge = clusterGauge("operation", "1 for the operation that is under way, or else the last.", "kind", "state")
+	progressGauge  = clusterGauge("operation_members", "How many members that operation is through, and how many it covers.", "count")
+	operationAge   = clusterGauge("operation_seconds", "For how long the operation that is running has been.")
 	intervalGauge  = clusterGauge("snapshot_interval_seconds", "How often a snapshot is due.")
 )
 
@@ -45,6 +49,7 @@ func (m *readings) addCluster(s roster.Status, now time.Time) {
 	m.addFindings(s)
 	m.addCertificates(s)
 	m.addSnapshots(s)
+	m.addOperation(s, now)
 
 	var wait, leaseAge time.Duration
 	for _, w := range s.Waiting {
@@ -67,6 +72,19 @@ func (m *readings) addMembers(s roster.Status) {
 	}
 	if tolerance := s.Tolerance; tolerance != nil {
 		m.add(toleranceGauge, float64(*tolerance), s.Spec.Name)
+	}
+}
+
+func (m *readings) addOperation(s roster.Status, now time.Time) {
+	name, o := s.Spec.Name, s.Operation
+	if m.add(outdatedGauge, float64(s.Counts.Outdated), name); o == nil {
+		return
+	}
+	m.add(operationGauge, 1, name, string(o.Kind), string(o.State))
+	m.add(progressGauge, float64(o.Done), name, "done")
+	m.add(progressGauge, float64(o.Total), name, "total")
+	if o.State == roster.Running {
+		m.add(operationAge, now.Sub(o.Since).Seconds(), name)
 	}
 }
 

@@ -7,11 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"os"
 	"path/filepath"
 
 	"github.com/muster-boot/muster/internal/auth/seal"
 	"github.com/muster-boot/muster/internal/durable"
 	"github.com/muster-boot/muster/internal/saved"
+	"github.com/muster-boot/muster/internal/steward"
 )
 
 // Files in the data folder.
@@ -74,8 +77,60 @@ func (c *Config) readKey(fresh string) (_ seal.Key, err error) {
 	return seal.Key(key), nil
 }
 
+// nextKey returns the key that is to follow the present one, or "" if there is none.
+func (c *Config) nextKey() (seal.Key, error) {
+	if c.Key != "" && c.NextKey == "" {
+		return "", nil
+	}
+	text, source := []byte(c.NextKey), "MUSTER_NEXT_KEY"
+	if c.NextKey == "" {
+		source = c.keySource() + ".next"
+		var err error
+		if text, err = os.ReadFile(source); errors.Is(err, fs.ErrNotExist) {
+			return "", nil
+		} else if err != nil {
+			return "", err
+		}
+	}
+	key, err := seal.ParseKey(text)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", source, err)
+	}
+	return key, nil
+}
+
+// RotateKey takes the next key from where the service has its own, so that it can still open the store after a crash at any point.
+func (h *handlers) RotateKey(w http.ResponseWriter, r *http.Request) {
+	next, err := h.nextKey()
+	switch {
+	case err != nil:
+		err = &fault{http.StatusConflict, "no_next_key", "", err.Error()}
+	case next == "" || !next.Succeeds(h.key):
+		err = &fault{http.StatusConflict, "no_next_key", "", "the service has no next key that `muster new-key` made from its present one; `muster rotate-key --help` has the steps"}
+	default:
+		allowTransfer(w)
+		if err = h.records.Rekey(r.Context(), next); err != nil {
+			h.log.Error().Err(err).Msg("the store's key was not rotated; keep both keys until it has been")
+			err = steward.ErrStore
+		} else {
+			err = noContent(w, h.tokens.Note(r.Context(), caller(r).Name, "key-rotated", "the store was encrypted under a new key"))
+		}
+	}
+	if err != nil {
+		h.problem(w, err)
+	}
+}
+
 func (c *Config) unseal(ctx context.Context, records seal.Records, key seal.Key) (*seal.Store, error) {
-	opened, err := seal.Open(ctx, records, key)
+	next, err := c.nextKey()
+	if err != nil {
+		c.Log.Warn().Err(err).Msg("the next key is not used")
+	}
+	// A replica that comes to lead may have run since before a rotation, whose last step replaces its key file.
+	if current, err := c.readKey(""); next == "" && err == nil && current != key {
+		next = current
+	}
+	opened, err := seal.Open(ctx, records, key, next)
 	if err != nil {
 		return nil, fmt.Errorf("opening the store with the key in %s: %w", c.keySource(), err)
 	}

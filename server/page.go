@@ -13,7 +13,7 @@ const maxSearchBytes = 200
 func pageOf(params api.GetClusterParams) (roster.Page, error) {
 	page := roster.Page{
 		Limit: *cmp.Or(params.Limit, &roster.Whole.Limit), Offset: params.Offset, WaiterOffset: params.WaitingOffset,
-		Member: params.Member, State: roster.MemberState(params.State), Zone: params.Zone, Search: params.Search,
+		Member: params.Member, State: roster.MemberState(params.State), Zone: params.Zone, Search: params.Search, Outdated: params.Outdated,
 	}
 	switch {
 	case page.Limit < 0:
@@ -34,7 +34,7 @@ func countsView(c roster.Counts) api.Counts {
 	view := api.Counts{
 		Healthy: c.Members[roster.MemberHealthy], Joining: c.Members[roster.MemberJoining], Down: c.Members[roster.MemberDown],
 		NoQuorum: c.Members[roster.MemberNoQuorum], Unknown: c.Members[roster.MemberUnknown],
-		Newcomers: c.Newcomers, Waiting: c.Waiting, SeatsFound: c.SeatsFound, WaitingFound: c.WaitersFound,
+		Newcomers: c.Newcomers, Waiting: c.Waiting, Outdated: c.Outdated, SeatsFound: c.SeatsFound, WaitingFound: c.WaitersFound,
 	}
 	for _, count := range c.Members {
 		view.Members += count

@@ -63,7 +63,7 @@ func (h *handlers) describe(w http.ResponseWriter, err error) api.Problem {
 		p.Status, p.Code = http.StatusNotFound, "cluster_not_found"
 	case errors.Is(err, snapshot.ErrNotFound):
 		p.Status, p.Code = http.StatusNotFound, "snapshot_not_found"
-	case errors.Is(err, steward.ErrSnapshot):
+	case errors.Is(err, steward.ErrSnapshot), errors.Is(err, snapshot.ErrBucket):
 		p.Status, p.Code = http.StatusBadGateway, "snapshot_failed"
 	case errors.Is(err, snapshot.ErrDamaged):
 		p.Status, p.Code = http.StatusUnprocessableEntity, "bad_snapshot"

@@ -64,14 +64,14 @@ func (s *Server) backUpWithoutLeader(w http.ResponseWriter, r *http.Request, aud
 		return steward.ErrStore
 	}
 	defer h.quota.reading.Unlock()
-	if h.sealed, err = s.shared.Read(r.Context()); err != nil {
-		return err
-	}
-	records, err := s.config.unseal(r.Context(), h.sealed, h.key)
+	sealed, err := s.shared.Read(r.Context())
 	if err != nil {
 		return err
 	}
-	if h.tokens, err = access.Open(r.Context(), records, s.config.AdminToken, h.log); err != nil {
+	if h.records, err = s.config.unseal(r.Context(), sealed, h.key); err != nil {
+		return err
+	}
+	if h.tokens, err = access.Open(r.Context(), h.records, s.config.AdminToken, h.log); err != nil {
 		return err
 	}
 	h.routes(audience).ServeHTTP(w, r)

@@ -10,19 +10,22 @@ import (
 	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/access"
 	"github.com/muster-boot/muster/internal/auth/seal"
+	"github.com/muster-boot/muster/internal/bucket"
 	"github.com/muster-boot/muster/internal/replica"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/internal/template/preview"
 	"github.com/muster-boot/muster/server/internal/connlimit"
-	"github.com/muster-boot/muster/store"
 )
 
 // handlers parse, call the steward, and write. No rule lives here. A replica copies them for each term.
 type handlers struct {
 	steward *steward.Steward
 	tokens  *access.Book
-	sealed  *store.Store
-	key     seal.Key
+	records *seal.Store
+	key     seal.Key // the one that the process started with
+	nextKey func() (seal.Key, error)
+	bucket  *bucket.Bucket // nil where there is none
+	backups *backups
 	gate    *connlimit.Gate
 	echoes  *echoes
 	quota   *quota

@@ -14,6 +14,7 @@ import (
 
 	"github.com/muster-boot/muster/internal/auth/access"
 	"github.com/muster-boot/muster/internal/auth/pki"
+	"github.com/muster-boot/muster/internal/bucket"
 	"github.com/muster-boot/muster/internal/kind"
 	"github.com/muster-boot/muster/internal/replica"
 	"github.com/muster-boot/muster/internal/roster"
@@ -43,6 +44,14 @@ type Config struct {
 	AdminToken string
 	// Key encrypts the store. If empty it is read from KeyFile, and if that is empty too from a file in DataDir that is made the first time.
 	Key, KeyFile string
+	// NextKey is the key that a rotation changes to. If empty, that is read from the key's file with .next added to its name.
+	NextKey string
+
+	// Bucket, if set, is the s3:// URL to which snapshots and backups of the store are copied.
+	Bucket string
+	// BackupEvery is an hour if it is 0, and BackupKeep is 48.
+	BackupEvery time.Duration
+	BackupKeep  int
 
 	// TLSCert and TLSKey are files, which are read again when they change. TLSCA is a file whose CAs the stub pins.
 	TLSCert, TLSKey, TLSCA string
@@ -78,7 +87,7 @@ func Open(ctx context.Context, config Config) (*Server, error) {
 	if err := config.check(); err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, handlers: &handlers{log: config.Log, proxies: config.TrustedProxies, dashboard: config.Dashboard, echoes: newEchoes(), quota: new(quota)}}
+	s := &Server{config: config, handlers: &handlers{log: config.Log, proxies: config.TrustedProxies, dashboard: config.Dashboard, echoes: newEchoes(), quota: new(quota), backups: new(backups)}}
 	if err := s.open(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -91,6 +100,14 @@ func (s *Server) open(ctx context.Context) (err error) {
 	h.gate = connlimit.New(most, min(maxUnproven, most))
 	if h.checker, err = preview.NewChecker(config.CloudInitSchema); err != nil {
 		return err
+	}
+	if h.nextKey = config.nextKey; config.Bucket != "" {
+		if h.bucket, err = bucket.Open(config.Bucket); err != nil {
+			return fmt.Errorf("--bucket: %w", err)
+		}
+	}
+	if config.BackupEvery < 0 || config.BackupKeep < 0 {
+		return errors.New("--backup-every and --backup-keep must not be negative")
 	}
 	if config.Store != "" {
 		return s.openReplica(ctx)
@@ -119,14 +136,17 @@ func (s *Server) openSteward(ctx context.Context, h *handlers, sealed *store.Sto
 	if err != nil {
 		return err
 	}
-	h.sealed, h.turns = sealed, newTurns()
+	h.records, h.turns = records, newTurns()
 	if h.tokens, err = access.Open(ctx, records, config.AdminToken, config.Log); err != nil {
 		return err
 	}
-	world := roster.World{Token: rand.Text, Vet: render.Vet, ReadsPeers: template.ReadsPeers, Authority: newAuthority}
+	world := roster.World{Token: rand.Text, Vet: render.Vet, ReadsPeers: template.ReadsPeers, Authority: newAuthority, Fingerprint: render.Fingerprint, References: template.References}
 	h.steward, err = steward.Open(ctx, steward.Options{
-		Store: records, World: world, NewDriver: kind.NewDriver, Snapshots: config.snapshots(), Log: config.Log, Confirm: confirm,
+		Store: records, World: world, NewDriver: kind.NewDriver, Snapshots: config.snapshots(h.bucket), Log: config.Log, Confirm: confirm,
 	})
+	if err == nil && h.bucket != nil {
+		h.steward.Beside(func(ctx context.Context) { h.keepBackups(ctx, config) })
+	}
 	return err
 }
 

@@ -11,17 +11,17 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/api"
+	"github.com/muster-boot/muster/internal/bucket"
+	"github.com/muster-boot/muster/internal/kind/driver"
+	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/snapshot"
 	"github.com/muster-boot/muster/internal/steward"
 )
 
-const (
-	maxSnapshotBytes = 64 << 30
-	transferTimeout  = time.Hour
-)
+const transferTimeout = time.Hour
 
-func (c *Config) snapshots() *snapshot.Folder {
-	return &snapshot.Folder{Path: cmp.Or(c.SnapshotDir, c.inDataDir("snapshots"))}
+func (c *Config) snapshots(mirror *bucket.Bucket) *snapshot.Folder {
+	return &snapshot.Folder{Path: cmp.Or(c.SnapshotDir, c.inDataDir("snapshots")), Bucket: mirror}
 }
 
 // allowTransfer lifts the server's timeouts for a request that moves a whole snapshot.
@@ -38,13 +38,17 @@ func sendFile(w http.ResponseWriter, r *http.Request, file *os.File) {
 }
 
 func snapshotView(s snapshot.Info) api.Snapshot {
-	return api.Snapshot{ID: s.ID, Time: s.Time, Origin: string(s.Origin), Size: s.Size}
+	return api.Snapshot{ID: s.ID, Time: s.Time, Origin: string(s.Origin), Size: s.Size, InBucket: s.InBucket}
 }
 
 func (h *handlers) ListSnapshots(w http.ResponseWriter, r *http.Request, name string) {
 	h.withCluster(w, r, name, func(cluster *steward.Cluster) error {
-		list, err := h.steward.Snapshots.List(cluster.Spec())
-		return respond(w, http.StatusOK, api.SnapshotList{Snapshots: views(list, snapshotView)}, err)
+		list, err := h.steward.Snapshots.ListAll(r.Context(), cluster.Spec())
+		view := api.SnapshotList{Snapshots: views(list, snapshotView)}
+		if errors.Is(err, snapshot.ErrBucket) {
+			view.Warnings, err = []string{driver.OneLine(err)}, nil // those in the folder may be all that is needed
+		}
+		return respond(w, http.StatusOK, view, err)
 	})
 }
 
@@ -58,7 +62,8 @@ func (h *handlers) TakeSnapshot(w http.ResponseWriter, r *http.Request, name str
 
 func (h *handlers) GetSnapshot(w http.ResponseWriter, r *http.Request, name, id string) {
 	h.withCluster(w, r, name, func(cluster *steward.Cluster) error {
-		file, err := h.steward.Snapshots.Open(cluster.Spec(), id)
+		allowTransfer(w)
+		file, err := h.steward.Snapshots.Open(r.Context(), cluster.Spec(), id)
 		if err != nil {
 			return err
 		}
@@ -73,15 +78,19 @@ func (h *handlers) GetSnapshot(w http.ResponseWriter, r *http.Request, name, id 
 func (h *handlers) UploadSnapshot(w http.ResponseWriter, r *http.Request, name string) {
 	h.withCluster(w, r, name, func(cluster *steward.Cluster) error {
 		allowTransfer(w)
-		info, err := cluster.UploadSnapshot(r.Context(), func(file io.Writer) error {
-			_, err := io.Copy(file, http.MaxBytesReader(w, r.Body, maxSnapshotBytes))
-			if _, onDisk := errors.AsType[*fs.PathError](err); !onDisk && errors.Is(err, io.ErrUnexpectedEOF) {
-				return badValue("body", "ended early")
-			}
-			return err
-		})
+		info, err := cluster.UploadSnapshot(r.Context(), uploadFrom(w, r))
 		return respond(w, http.StatusCreated, snapshotView(info), err)
 	})
+}
+
+func uploadFrom(w http.ResponseWriter, r *http.Request) func(io.Writer) error {
+	return func(file io.Writer) error {
+		_, err := io.Copy(file, http.MaxBytesReader(w, r.Body, snapshot.MaxBytes))
+		if _, onDisk := errors.AsType[*fs.PathError](err); !onDisk && errors.Is(err, io.ErrUnexpectedEOF) {
+			return badValue("body", "ended early")
+		}
+		return err
+	}
 }
 
 func (h *handlers) RestoreCluster(w http.ResponseWriter, r *http.Request, name string) {
@@ -94,10 +103,17 @@ func (h *handlers) RestoreCluster(w http.ResponseWriter, r *http.Request, name s
 			return badValue("confirm", "must be the cluster's name")
 		}
 		allowTransfer(w)
-		if err := cluster.Restore(r.Context(), wanted.Snapshot, wanted.Force); err != nil {
+		notes, err := cluster.Restore(r.Context(), wanted.Snapshot, wanted.Force)
+		if err != nil {
 			return err
 		}
-		return h.writeStatus(w, r, cluster, api.GetClusterParams{})
+		status, err := cluster.Status(r.Context(), roster.Whole)
+		if err == nil {
+			view := h.clusterView(r, status)
+			view.Warnings = notes
+			writeCluster(w, http.StatusOK, view)
+		}
+		return err
 	})
 }
 

@@ -2,6 +2,7 @@ package server
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/muster-boot/muster/internal/api"
@@ -28,14 +29,14 @@ func (h *handlers) clusterView(r *http.Request, s roster.Status) api.Cluster {
 	return api.Cluster{
 		Name: s.Spec.Name, Spec: public(), Revision: s.Revision, Formation: s.Formation, ClusterID: s.ClusterID,
 		Phase: api.Phase(s.Phase), Reason: s.Reason, LastSnapshot: stamp(s.LastSnapshot), FailureTolerance: s.Tolerance,
-		Findings: append(views(s.Findings, findingView), h.quota.findings()...), Leader: s.Leader, Counts: countsView(s.Counts),
+		Findings: append(views(s.Findings, findingView), slices.Concat(h.quota.findings(), h.backups.findings())...), Leader: s.Leader, Counts: countsView(s.Counts),
 		Members: views(s.Members, func(m roster.MemberStatus) api.ClusterMember {
 			return api.ClusterMember{
 				Name: m.Name, Index: m.Index, InstanceID: m.InstanceID, Address: m.Address.String(), Role: api.Role(m.Role),
 				Healthy: m.Healthy, Leader: m.Leader, Founder: m.Founder, Retiring: m.Retiring, Adopted: m.Adopted, Since: stamp(m.Since),
 				State: api.MemberState(m.State), StateSince: stamp(m.StateSince), LastCheckin: stamp(m.LastCheckIn),
 				MemberID: m.MemberID, Version: m.Version, Hostname: m.Hostname, Zone: m.Zone,
-				Revision: m.Revision, Outdated: m.Revision > 0 && m.Revision < s.Revision,
+				Revision: m.Revision, Outdated: m.Outdated, Changes: m.Changes,
 				BootTokenID: m.BootToken, CertificateExpires: stamp(m.Expires),
 			}
 		}),
@@ -50,7 +51,13 @@ func (h *handlers) clusterView(r *http.Request, s roster.Status) api.Cluster {
 		BootTokens: views(s.BootTokens, func(t roster.BootTokenStatus) api.BootToken {
 			return api.BootToken{ID: t.ID, Current: t.Current, Carriers: append([]string{}, t.Carriers...), CarrierCount: t.CarrierCount}
 		}),
-		Leases: views(s.Leases, leaseView),
+		Leases: views(s.Leases, leaseView), Operation: operationView(s.Operation),
+		Published: views(s.Published, func(p roster.PublishedStatus) api.Published {
+			return api.Published{Name: p.Name, Awaited: p.Awaited, By: p.By, Time: stamp(p.Time), Expires: stamp(p.Expires)}
+		}),
+		Dependencies: views(s.Dependencies, func(d roster.DependencyStatus) api.Dependency {
+			return api.Dependency{Name: d.Name, Quorum: d.Quorum, Client: d.IsClient}
+		}),
 	}
 }
 

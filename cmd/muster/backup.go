@@ -59,7 +59,7 @@ func restoreBackupCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "restore-backup FILE",
 		Short: "Put a backup of the service into an empty store of any kind",
-		Long: "Put a backup of the service into an empty store of any kind, and read it back. FILE may be - for standard input.\n\n" +
+		Long: "Put a backup of the service into an empty store of any kind, and read it back. FILE may be - for standard input,\nor the service's --bucket, for the newest backup there.\n\n" +
 			"No server may be using that store. The key is MUSTER_KEY, --key-file, or the file store-key in the data folder.",
 		Args: arguments,
 	}
@@ -69,15 +69,18 @@ func restoreBackupCommand() *cobra.Command {
 	fromEnvironment(command)
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		var file []byte
-		if args[0] == "-" {
+		config.Key = strings.TrimSpace(os.Getenv("MUSTER_KEY"))
+		switch {
+		case args[0] == "-":
 			file, err = io.ReadAll(command.InOrStdin())
-		} else {
+		case strings.HasPrefix(args[0], "s3://"):
+			file, err = server.NewestBackup(command.Context(), config, args[0])
+		default:
 			file, err = os.ReadFile(args[0])
 		}
 		if err != nil {
 			return err
 		}
-		config.Key = strings.TrimSpace(os.Getenv("MUSTER_KEY"))
 		taken, err := server.RestoreBackup(command.Context(), config, file)
 		if err == nil {
 			_, err = fmt.Fprintf(command.OutOrStdout(), "The backup of %s is restored, and was read back. Start muster on this store with the same key and --url.\n", taken.Format(time.RFC3339))

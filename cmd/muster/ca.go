@@ -12,27 +12,29 @@ import (
 )
 
 func caCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use: "ca", Short: "Print the CA that `muster serve --tls-auto` has under a key", Args: arguments,
-		Long: "Print the CA that `muster serve --tls-auto` has under a key, which is MUSTER_KEY or --key-file. It needs no server.",
-	}
+	return keyCommand("ca", "Print the CA that `muster serve --tls-auto` has under a key", func(key seal.Key) string { return key.ServiceCA().PEM })
+}
+
+// keyCommand prints what follows from the store's key.
+func keyCommand(use, short string, text func(seal.Key) string) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: arguments, Long: short + ", which is MUSTER_KEY or --key-file. It needs no server."}
 	keyFile := command.Flags().String("key-file", "", "the file that holds the store's key")
 	fromEnvironment(command)
 	command.RunE = func(command *cobra.Command, _ []string) (err error) {
-		text := []byte(os.Getenv("MUSTER_KEY"))
-		if (len(text) == 0) == (*keyFile == "") {
+		given := []byte(os.Getenv("MUSTER_KEY"))
+		if (len(given) == 0) == (*keyFile == "") {
 			return usageError{errors.New("give either MUSTER_KEY or --key-file")}
 		}
 		if *keyFile != "" {
-			if text, err = os.ReadFile(*keyFile); err != nil {
+			if given, err = os.ReadFile(*keyFile); err != nil {
 				return usageError{fmt.Errorf("--key-file: %w", err)}
 			}
 		}
-		key, err := seal.ParseKey(text)
+		key, err := seal.ParseKey(given)
 		if err != nil {
 			return usageError{err}
 		}
-		_, err = io.WriteString(command.OutOrStdout(), key.ServiceCA().PEM)
+		_, err = io.WriteString(command.OutOrStdout(), text(key))
 		return err
 	}
 	return command

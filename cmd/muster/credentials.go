@@ -34,8 +34,12 @@ func credentialsCommand() *cobra.Command {
 	})
 	command.Long = command.Short + ":\n\n  eval \"$(muster credentials prod)\" && etcdctl member list   # or: consul members"
 	command.Flags().StringVar(&dir, "dir", "", "the folder to write to (default NAME-credentials)")
-	command.Flags().StringVar(&params.User, "user", "root", "the certificate's common name, which etcd takes for the user")
-	command.Flags().StringVar(&params.Lifetime, "lifetime", "720h", "for how long it is valid; it cannot be revoked")
+	command.Flags().StringVar(&params.User, "user", "", "the certificate's common name, which etcd takes for the user (default root)")
+	command.Flags().StringVar(&params.Lifetime, "lifetime", "", "for how long it is valid; it cannot be revoked (default 720h, and with --access 1h)")
+	command.Flags().StringVar((*string)(&params.Access), "access", "", "read or write: only that access to keys, in place of full power")
+	command.Flags().StringVar(&params.Prefix, "prefix", "", "with --access: only the keys that begin with this")
+	command.Flags().BoolVar(&params.EnableAuth, "enable-auth", false, "with --access: turn on etcd's user auth if it is off")
+	command.MarkFlagsMutuallyExclusive("export-ca", "access")
 	command.Flags().BoolVar(&exportCA, "export-ca", false, "write the cluster's CA and its key instead, for the day when muster's store is lost")
 	command.MarkFlagsMutuallyExclusive("export-ca", "user")
 	command.MarkFlagsMutuallyExclusive("export-ca", "lifetime")
@@ -63,7 +67,7 @@ func (s *session) issueCredentials(name, folder string, params *api.IssueCredent
 	if k == nil {
 		return fmt.Errorf("kind %s is not supported by this version of muster", bundle.Kind)
 	}
-	settings := k.ClientEnv(strings.Join(bundle.Endpoints, ","), filepath.Join(folder, "ca.pem"), filepath.Join(folder, "client.pem"), filepath.Join(folder, "client-key.pem"))
+	settings := k.ClientEnv(strings.Join(bundle.Endpoints, ","), filepath.Join(folder, "ca.pem"), filepath.Join(folder, "client.pem"), filepath.Join(folder, "client-key.pem"), bundle.Token)
 	var script strings.Builder
 	byName := map[string]string{}
 	for _, setting := range settings {

@@ -47,6 +47,8 @@ func newRoot() *cobra.Command {
 		backupCommand(), restoreBackupCommand(),
 		serveCommand(), applyCommand(), statusCommand(), userDataCommand(), waitCommand(), eventsCommand(),
 		doctorCommand(), healthCommand(), caCommand(), versionCommand(),
+		getCommand(), endpointsCommand(), updateCommand(), defragmentCommand(), rotateCACommand(), cancelCommand(),
+		newKeyCommand(), rotateKeyCommand(), recoverCommand(), rebuildCommand(),
 		adoptCommand(), snapshotCommand(), restoreCommand(),
 		approveCommand(), credentialsCommand(), tokenCommand(), bootTokenCommand(), keysCommand(),
 		retireCommand(), leaseCommand(), rollCommand(), checkPlanCommand(), resetCommand(), deleteCommand(), renderCommand(),

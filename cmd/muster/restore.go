@@ -34,11 +34,12 @@ func restoreCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		s.warn(cluster.Warnings)
 		return printResult(s, cluster, fmt.Sprintf("%s will start from snapshot %s; replace all its instances, with the same user_data\n", name, wanted.Snapshot))
 	})
-	command.Flags().StringVar(&wanted.Snapshot, "snapshot", "", "a stored snapshot, or a local file to upload")
+	command.Flags().StringVar(&wanted.Snapshot, "snapshot", "", "a stored snapshot, or a local file to upload, which may be gzipped or a member's own db")
 	command.Flags().StringVar(&wanted.Confirm, "confirm", "", "the cluster's name again; on a terminal it is asked for")
-	command.Flags().BoolVar(&wanted.Force, "force", false, "go ahead although members that muster cannot reach still check in")
+	command.Flags().BoolVar(&wanted.Force, "force", false, "go ahead although members that muster cannot reach still check in, or the snapshot is from a later version")
 	must(command.MarkFlagRequired("snapshot"))
 	return command
 }

@@ -54,6 +54,9 @@ func rollCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if members == nil {
+			return printResult(s, map[string][]string{"rolled": {}}, fmt.Sprintf("no member of %s is outdated\n", name))
+		}
 		return printResult(s, map[string][]string{"rolled": members}, fmt.Sprintf("%s is rolled: all %d seats are done\n", name, len(members)))
 	})
 	command.Long = rollHelp
@@ -67,6 +70,8 @@ func rollCommand() *cobra.Command {
 			return errors.New("give either --exec COMMAND or --terraform DIR")
 		case terraform.Dir == "" && len(options) > 0:
 			return errors.New("options after -- are Terraform's, and need --terraform")
+		case reboot && r.OnlyOutdated:
+			return errors.New("a reboot leaves a member as outdated as it is; --outdated is for a roll that replaces")
 		case !reboot && (r.StepWaits || r.Lease.AllowQuorumLoss):
 			return errors.New("--step-waits and --allow-quorum-loss need --reboot")
 		}
@@ -77,6 +82,7 @@ func rollCommand() *cobra.Command {
 	flags.StringVar(&shell.Command, "exec", "", "the step is this shell command")
 	flags.StringVar(&terraform.Dir, "terraform", "", "the step is a plan and an apply in this folder")
 	flags.StringVar(&terraform.Program, "terraform-bin", "", "the program to run; by default terraform, or else tofu")
+	flags.BoolVar(&r.OnlyOutdated, "outdated", false, "only the members that differ from the spec")
 	flags.BoolVar(&reboot, "reboot", false, "expect the same instance back")
 	flags.BoolVar(&r.StepWaits, "step-waits", false, "the step returns only after the restart, so the member need not be seen down")
 	flags.BoolVar(&r.Restart, "restart", false, "forget an unfinished roll, and begin anew")

@@ -44,6 +44,9 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.APIListen, "api-listen", "", "serve the API here, and only the boot routes on --listen")
 	flags.StringVar(&config.DataDir, "data-dir", defaultDataDir(), "the folder of the store")
 	flags.StringVar(&config.SnapshotDir, "snapshot-dir", "", "the folder of the clusters' snapshots; by default snapshots in the data folder")
+	flags.StringVar(&config.Bucket, "bucket", "", "copy snapshots and backups to s3://BUCKET/PREFIX; add ?endpoint=URL for a server that is not AWS's")
+	flags.DurationVar(&config.BackupEvery, "backup-every", time.Hour, "with --bucket: how often to back up the store")
+	flags.IntVar(&config.BackupKeep, "backup-keep", 48, "with --bucket: how many backups to keep")
 	flags.StringVar(&config.Store, "store", "", storeUsage)
 	flags.StringVar(&config.ReplicaListen, "replica-listen", "", "with --store: the address for other replicas (default: the port after that of --listen)")
 	flags.StringVar(&config.ReplicaAddress, "replica-address", "", "with --store: --replica-listen as other replicas reach it")
@@ -67,6 +70,7 @@ func serveCommand() *cobra.Command {
 			return usageError{fmt.Errorf("--trusted-proxies: %w", err)}
 		}
 		config.AdminToken, config.Key = strings.TrimSpace(os.Getenv("MUSTER_ADMIN_TOKEN")), strings.TrimSpace(os.Getenv("MUSTER_KEY"))
+		config.NextKey = strings.TrimSpace(os.Getenv("MUSTER_NEXT_KEY"))
 		config.Log, config.Dashboard = newLog(level.value), web.New
 		if config.URL != "" && !flags.Changed("url") && strings.TrimSpace(os.Getenv(publicURLVariable)) == "" {
 			config.Log.Warn().Msg("the URL in every user_data comes from MUSTER_URL, which is also the clients' variable: " +

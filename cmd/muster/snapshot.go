@@ -33,9 +33,10 @@ func snapshotCommand() *cobra.Command {
 		}
 		var rows [][]string
 		for _, one := range list.Snapshots {
-			rows = append(rows, []string{one.ID, age(one.Time), strconv.FormatInt(one.Size, 10)})
+			rows = append(rows, []string{one.ID, age(one.Time), strconv.FormatInt(one.Size, 10), map[bool]string{true: "yes"}[one.InBucket]})
 		}
-		return printResult(s, list, table("SNAPSHOT AGE BYTES", rows))
+		s.warn(list.Warnings)
+		return printResult(s, list, table("SNAPSHOT AGE BYTES BUCKET", rows))
 	})
 
 	download := clientCommand("download NAME SNAPSHOT FILE", "Copy a snapshot to a local file", func(s *session, args []string) error {

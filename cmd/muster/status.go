@@ -44,6 +44,7 @@ func statusCommand() *cobra.Command {
 	command.Flags().IntVar(&limit, "limit", mostSeats, "list at most this many seats and waiters; -o json lists all unless it is given")
 	command.Flags().IntVar(&page.Offset, "offset", 0, "pass over this many seats")
 	command.Flags().StringVar(&state, "state", "", "only the members that are healthy, joining, down, no-quorum or unknown")
+	command.Flags().BoolVar(&page.Outdated, "outdated", false, "only the members that differ from the spec")
 	command.Flags().StringVar(&page.Zone, "zone", "", "only the instances in this zone")
 	command.Flags().StringVar(&page.Search, "search", "", "only the instances that show each of these words")
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "show it again whenever it changes; with -o json, one object a line")

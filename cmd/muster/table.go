@@ -68,6 +68,7 @@ func clusterText(c api.Cluster) string {
 		table("WAITING ADDRESS FOR REASON", waiting),
 		cutText(c),
 		table("LEASED REASON FOR HOLDER", leases),
+		operationText(c.Operation),
 		findingsText(c.Findings),
 	}
 	for _, k := range c.Keys {
@@ -145,7 +146,7 @@ func seatRows(c api.Cluster) [][]string {
 			notes = append(notes, fmt.Sprintf("certificate %s %s", verb, expires.Local().Format("2006-01-02 15:04")))
 		}
 		if m.Outdated {
-			notes = append(notes, fmt.Sprintf("booted from revision %d", m.Revision))
+			notes = append(notes, strings.TrimSpace("outdated "+strings.Join(m.Changes, "+")))
 		}
 		rows = append(rows, []string{strconv.Itoa(m.Index), m.Name, m.InstanceID, m.Address, string(m.Role), string(m.State), m.Version, strings.Join(notes, ", ")})
 	}

@@ -108,7 +108,9 @@ func TestFoundingWaitsForUnknownTokensUntilAForcedReset(t *testing.T) {
 	founder := awaitFounderHeld(c, forgotten)
 
 	// Each check-in renews the wait, so it outlasts the first one's life.
-	awaitRefused(t, int(checkinLife/time.Second)+3, forgotten)
+	for began := time.Now(); time.Since(began) < checkinLife+3*time.Second; {
+		awaitRefused(t, 1, forgotten)
+	}
 	awaitKeptOut(t, founder, "boot token")
 
 	c.Run("reset", "prod", "--force")

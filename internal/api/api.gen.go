@@ -19,6 +19,24 @@ import (
 	"github.com/oapi-codegen/runtime"
 )
 
+// Defines values for Access.
+const (
+	AccessRead  Access = "read"
+	AccessWrite Access = "write"
+)
+
+// Valid indicates whether the value is a known member of the Access enum.
+func (e Access) Valid() bool {
+	switch e {
+	case AccessRead:
+		return true
+	case AccessWrite:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ConfigFormat.
 const (
 	ConfigFormatCloudConfig ConfigFormat = "cloud-config"
@@ -118,6 +136,60 @@ func (e Need) Valid() bool {
 	case NeedHealthy:
 		return true
 	case NeedQuorum:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for OperationKind.
+const (
+	OperationKindCaRotation OperationKind = "ca-rotation"
+	OperationKindDefragment OperationKind = "defragment"
+	OperationKindRebuild    OperationKind = "rebuild"
+	OperationKindRecover    OperationKind = "recover"
+	OperationKindUpdate     OperationKind = "update"
+)
+
+// Valid indicates whether the value is a known member of the OperationKind enum.
+func (e OperationKind) Valid() bool {
+	switch e {
+	case OperationKindCaRotation:
+		return true
+	case OperationKindDefragment:
+		return true
+	case OperationKindRebuild:
+		return true
+	case OperationKindRecover:
+		return true
+	case OperationKindUpdate:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for OperationState.
+const (
+	OperationStateCancelled OperationState = "cancelled"
+	OperationStateDone      OperationState = "done"
+	OperationStateFailed    OperationState = "failed"
+	OperationStatePaused    OperationState = "paused"
+	OperationStateRunning   OperationState = "running"
+)
+
+// Valid indicates whether the value is a known member of the OperationState enum.
+func (e OperationState) Valid() bool {
+	switch e {
+	case OperationStateCancelled:
+		return true
+	case OperationStateDone:
+		return true
+	case OperationStateFailed:
+		return true
+	case OperationStatePaused:
+		return true
+	case OperationStateRunning:
 		return true
 	default:
 		return false
@@ -253,6 +325,9 @@ func (e Verdict) Valid() bool {
 	}
 }
 
+// Access defines model for Access.
+type Access string
+
 // Annotations muster stores them and does not read them. The Terraform provider's begin with `terraform/`.
 type Annotations map[string]string
 
@@ -295,6 +370,9 @@ type Cluster struct {
 	// Counts Of the whole cluster, whichever seats are listed. The five states add up to `members`.
 	Counts Counts `json:"counts"`
 
+	// Dependencies One for each of the spec's `depends_on`.
+	Dependencies []Dependency `json:"dependencies,omitempty,omitzero"`
+
 	// Diff Only in the answer to a dry run. Unified diffs from the spec in force, with secrets masked; empty where nothing changes.
 	Diff *Diff `json:"diff,omitempty"`
 
@@ -321,8 +399,14 @@ type Cluster struct {
 
 	// Newcomers Instances that have a seat and are not yet admitted.
 	Newcomers []Newcomer `json:"newcomers"`
+
+	// Operation The one that is under way, or else the last.
+	Operation *Operation `json:"operation,omitempty"`
 	Phase     Phase      `json:"phase"`
-	Reason    string     `json:"reason"`
+
+	// Published One for each of the spec's `publishes`, never with its value.
+	Published []Published `json:"published,omitempty,omitzero"`
+	Reason    string      `json:"reason"`
 
 	// Revision Counts the applies that changed the spec.
 	Revision int `json:"revision"`
@@ -334,7 +418,7 @@ type Cluster struct {
 	// Waiting In order of arrival.
 	Waiting []Waiter `json:"waiting"`
 
-	// Warnings Only in the answer to an apply. What is allowed but probably unwise.
+	// Warnings Only in the answer to an apply or a restore. What is allowed but probably unwise.
 	Warnings []string `json:"warnings,omitempty,omitzero"`
 }
 
@@ -355,11 +439,14 @@ type ClusterMember struct {
 
 	// CertificateExpires Under managed TLS, as it said at its last check-in.
 	CertificateExpires time.Time `json:"certificate_expires,omitempty,omitzero"`
-	Founder            bool      `json:"founder"`
-	Healthy            bool      `json:"healthy"`
-	Hostname           string    `json:"hostname,omitempty,omitzero"`
-	Index              int       `json:"index"`
-	InstanceID         string    `json:"instance_id"`
+
+	// Changes In what it differs: `settings`, `install`, `files`, `scripts`, or `machine` for what only a first boot sets up.
+	Changes    []string `json:"changes,omitempty,omitzero"`
+	Founder    bool     `json:"founder"`
+	Healthy    bool     `json:"healthy"`
+	Hostname   string   `json:"hostname,omitempty,omitzero"`
+	Index      int      `json:"index"`
+	InstanceID string   `json:"instance_id"`
 
 	// LastCheckin Absent until this server has had one.
 	LastCheckin time.Time `json:"last_checkin,omitempty,omitzero"`
@@ -369,11 +456,11 @@ type ClusterMember struct {
 	MemberID string `json:"member_id,omitempty,omitzero"`
 	Name     string `json:"name"`
 
-	// Outdated Whether it booted from an older revision.
+	// Outdated Whether it would be set up otherwise if it booted now, or carries an older boot token. Where its scripts do not say what it has, whether it booted from an older revision.
 	Outdated bool `json:"outdated"`
 	Retiring bool `json:"retiring,omitempty,omitzero"`
 
-	// Revision The revision of the spec that it booted from, where that is known.
+	// Revision The revision of the spec that it booted from or was updated to, where that is known.
 	Revision int  `json:"revision,omitempty,omitzero"`
 	Role     Role `json:"role"`
 
@@ -400,6 +487,7 @@ type Counts struct {
 	Members   int `json:"members"`
 	Newcomers int `json:"newcomers"`
 	NoQuorum  int `json:"no_quorum"`
+	Outdated  int `json:"outdated"`
 
 	// SeatsFound The seats that match, before `offset` and `limit`.
 	SeatsFound int `json:"seats_found"`
@@ -422,6 +510,17 @@ type Credentials struct {
 
 	// Kind The cluster's kind.
 	Kind string `json:"kind"`
+
+	// Token With `access`, for Consul: the ACL token.
+	Token string `json:"token,omitempty,omitzero"`
+}
+
+// Dependency defines model for Dependency.
+type Dependency struct {
+	// Client Whether its `clients` names this cluster.
+	Client bool   `json:"client"`
+	Name   string `json:"name"`
+	Quorum bool   `json:"quorum"`
 }
 
 // Diff Only in the answer to a dry run. Unified diffs from the spec in force, with secrets masked; empty where nothing changes.
@@ -429,6 +528,11 @@ type Diff struct {
 	// Rendered Of a founder's config, and of a joiner's where other lines change in it.
 	Rendered string `json:"rendered"`
 	Spec     string `json:"spec"`
+}
+
+// Endpoints defines model for Endpoints.
+type Endpoints struct {
+	Endpoints []string `json:"endpoints"`
 }
 
 // Event defines model for Event.
@@ -528,6 +632,19 @@ type LeaseRequest struct {
 	Reason LeaseReason `json:"reason"`
 }
 
+// MemberDifference defines model for MemberDifference.
+type MemberDifference struct {
+	Changes []string `json:"changes,omitempty,omitzero"`
+
+	// Diff From its revision of the spec to the present one, while both are kept.
+	Diff string `json:"diff,omitempty,omitzero"`
+	Name string `json:"name"`
+
+	// Obstacle Why it can only be replaced.
+	Obstacle string `json:"obstacle,omitempty,omitzero"`
+	Revision int    `json:"revision,omitempty,omitzero"`
+}
+
 // MemberState `no-quorum` answers, and reaches no leader. `unknown` has yet to be probed, or in a group to check in.
 type MemberState string
 
@@ -542,6 +659,31 @@ type Newcomer struct {
 	Name       string    `json:"name"`
 	Since      time.Time `json:"since"`
 }
+
+// Operation The one that is under way, or else the last.
+type Operation struct {
+	// Done How many members are through.
+	Done int `json:"done"`
+
+	// ID The sequence number of the event that began it.
+	ID   int64         `json:"id"`
+	Kind OperationKind `json:"kind"`
+
+	// Member Whose turn it is.
+	Member string `json:"member,omitempty,omitzero"`
+
+	// Reason What it waits for, or how it ended.
+	Reason string         `json:"reason"`
+	Since  time.Time      `json:"since"`
+	State  OperationState `json:"state"`
+	Total  int            `json:"total"`
+}
+
+// OperationKind defines model for OperationKind.
+type OperationKind string
+
+// OperationState defines model for OperationState.
+type OperationState string
 
 // Phase defines model for Phase.
 type Phase string
@@ -561,6 +703,41 @@ type Problem struct {
 	Title  string `json:"title"`
 }
 
+// Published defines model for Published.
+type Published struct {
+	// Awaited Whether it is missing or has expired, so that newcomers wait.
+	Awaited bool `json:"awaited"`
+
+	// By The member that last published it.
+	By      string    `json:"by,omitempty,omitzero"`
+	Expires time.Time `json:"expires,omitempty,omitzero"`
+	Name    string    `json:"name"`
+	Time    time.Time `json:"time,omitempty,omitzero"`
+}
+
+// RecoverRequest defines model for RecoverRequest.
+type RecoverRequest struct {
+	// Confirm The cluster's name again.
+	Confirm string `json:"confirm"`
+}
+
+// Recovery defines model for Recovery.
+type Recovery struct {
+	GivenUp []string `json:"given_up"`
+
+	// Loss What may be lost.
+	Loss string `json:"loss"`
+
+	// Newest The survivor that has applied most, as far as they say. Their copies decide.
+	Newest string `json:"newest,omitempty,omitzero"`
+
+	// Operation The one that is under way, or else the last.
+	Operation *Operation `json:"operation,omitempty"`
+
+	// Survivors Empty where the recovery was under way already.
+	Survivors []Survivor `json:"survivors"`
+}
+
 // Rendered defines model for Rendered.
 type Rendered struct {
 	Config   string       `json:"config"`
@@ -573,7 +750,7 @@ type RestoreRequest struct {
 	// Confirm The cluster's name again.
 	Confirm string `json:"confirm"`
 
-	// Force Go ahead although members that muster cannot reach still check in. It does not override a quorum that muster sees.
+	// Force Go ahead although members that muster cannot reach still check in or the snapshot is from a later version. It does not override a quorum that muster sees.
 	Force bool `json:"force,omitempty,omitzero"`
 
 	// Snapshot A stored snapshot's id.
@@ -606,7 +783,10 @@ type Role string
 type Snapshot struct {
 	ID string `json:"id"`
 
-	// Origin `scheduled`, `manual` or `uploaded`.
+	// InBucket Only in a list.
+	InBucket bool `json:"in_bucket,omitempty,omitzero"`
+
+	// Origin `scheduled`, `manual`, `uploaded` or `salvaged`.
 	Origin string `json:"origin"`
 
 	// Size In bytes.
@@ -619,6 +799,9 @@ type Snapshot struct {
 // SnapshotList defines model for SnapshotList.
 type SnapshotList struct {
 	Snapshots []Snapshot `json:"snapshots"`
+
+	// Warnings Why the bucket's are not listed.
+	Warnings []string `json:"warnings,omitempty,omitzero"`
 }
 
 // Spec A cluster's spec; docs/spec.md lists its fields. It is served with its defaults filled in, and `(secret)` for each secret. Applied again, that keeps the stored value.
@@ -626,6 +809,19 @@ type Spec = json.RawMessage
 
 // State defines model for State.
 type State string
+
+// Survivor defines model for Survivor.
+type Survivor struct {
+	// Applied The last entry of the log that it has applied.
+	Applied uint64 `json:"applied,omitempty,omitzero"`
+	Name    string `json:"name"`
+}
+
+// Target defines model for Target.
+type Target struct {
+	Labels  map[string]string `json:"labels"`
+	Targets []string          `json:"targets"`
+}
 
 // Token defines model for Token.
 type Token struct {
@@ -655,6 +851,16 @@ type TokenRequest struct {
 // TokenRole defines model for TokenRole.
 type TokenRole string
 
+// UpdatePlan defines model for UpdatePlan.
+type UpdatePlan struct {
+	// Members Those that differ from the spec.
+	Members []MemberDifference `json:"members"`
+
+	// Notes What cannot be put back.
+	Notes    []string `json:"notes,omitempty,omitzero"`
+	Revision int      `json:"revision"`
+}
+
 // UserDataFormat defines model for UserDataFormat.
 type UserDataFormat string
 
@@ -678,6 +884,9 @@ type Waiter struct {
 	// Source Where its requests come from.
 	Source string `json:"source"`
 }
+
+// AllowQuorumLoss defines model for AllowQuorumLoss.
+type AllowQuorumLoss = bool
 
 // Force defines model for Force.
 type Force = bool
@@ -732,6 +941,9 @@ type GetClusterParams struct {
 	// State Only the seats with a member in this state. A newcomer is `joining`.
 	State MemberState `form:"state,omitempty" json:"state,omitempty,omitzero"`
 
+	// Outdated Only the members that are outdated.
+	Outdated bool `form:"outdated,omitempty" json:"outdated,omitempty,omitzero"`
+
 	// Zone Only those in exactly this zone.
 	Zone string `form:"zone,omitempty" json:"zone,omitempty,omitzero"`
 
@@ -757,11 +969,40 @@ type RevokeBootTokenParams struct {
 	Force Force `form:"force,omitempty" json:"force,omitempty,omitzero"`
 }
 
+// RotateAuthorityParams defines parameters for RotateAuthority.
+type RotateAuthorityParams struct {
+	// Continue Go on from the pause: reissue, and drop the old CA.
+	Continue bool `form:"continue,omitempty" json:"continue,omitempty,omitzero"`
+
+	// AllowQuorumLoss Go ahead in a cluster of fewer than three voters, which stops serving meanwhile.
+	AllowQuorumLoss AllowQuorumLoss `form:"allow_quorum_loss,omitempty" json:"allow_quorum_loss,omitempty,omitzero"`
+}
+
 // IssueCredentialsParams defines parameters for IssueCredentials.
 type IssueCredentialsParams struct {
 	// User The certificate's common name, which etcd takes for the user.
-	User     string `form:"user,omitempty" json:"user,omitempty,omitzero"`
+	User string `form:"user,omitempty" json:"user,omitempty,omitzero"`
+
+	// Lifetime By default 720h, and with `access` 1h.
 	Lifetime string `form:"lifetime,omitempty" json:"lifetime,omitempty,omitzero"`
+
+	// Access Only this access to keys, in place of full power. It excludes `user`.
+	Access Access `form:"access,omitempty" json:"access,omitempty,omitzero"`
+
+	// Prefix With `access`: only the keys that begin with this.
+	Prefix string `form:"prefix,omitempty" json:"prefix,omitempty,omitzero"`
+
+	// EnableAuth With `access`: turn on etcd's user auth if it is off.
+	EnableAuth bool `form:"enable_auth,omitempty" json:"enable_auth,omitempty,omitzero"`
+}
+
+// DefragmentParams defines parameters for Defragment.
+type DefragmentParams struct {
+	// Compact Drop every key's history first, as is always done under NOSPACE.
+	Compact bool `form:"compact,omitempty" json:"compact,omitempty,omitzero"`
+
+	// AllowQuorumLoss Go ahead in a cluster of fewer than three voters, which stops serving meanwhile.
+	AllowQuorumLoss AllowQuorumLoss `form:"allow_quorum_loss,omitempty" json:"allow_quorum_loss,omitempty,omitzero"`
 }
 
 // ListEventsParams defines parameters for ListEvents.
@@ -804,6 +1045,12 @@ type GetReadyParams struct {
 	Wait Wait `form:"wait,omitempty" json:"wait,omitempty,omitzero"`
 }
 
+// RecoverClusterParams defines parameters for RecoverCluster.
+type RecoverClusterParams struct {
+	// DryRun Only say what it would do. It needs no body.
+	DryRun bool `form:"dry_run,omitempty" json:"dry_run,omitempty,omitzero"`
+}
+
 // ResetClusterParams defines parameters for ResetCluster.
 type ResetClusterParams struct {
 	// Force Go ahead although members are alive.
@@ -814,6 +1061,15 @@ type ResetClusterParams struct {
 type TakeSnapshotParams struct {
 	// Member The member to take it from. Without quorum one must be named, and it may lack the last writes.
 	Member string `form:"member,omitempty" json:"member,omitempty,omitzero"`
+}
+
+// UpdateMembersParams defines parameters for UpdateMembers.
+type UpdateMembersParams struct {
+	// DryRun Only say how each member differs.
+	DryRun bool `form:"dry_run,omitempty" json:"dry_run,omitempty,omitzero"`
+
+	// AllowQuorumLoss Go ahead in a cluster of fewer than three voters, which stops serving meanwhile.
+	AllowQuorumLoss AllowQuorumLoss `form:"allow_quorum_loss,omitempty" json:"allow_quorum_loss,omitempty,omitzero"`
 }
 
 // GetUserDataParams defines parameters for GetUserData.
@@ -833,6 +1089,15 @@ type RenderSpecParams struct {
 	Format Format `form:"format,omitempty" json:"format,omitempty,omitzero"`
 }
 
+// ListTargetsParams defines parameters for ListTargets.
+type ListTargetsParams struct {
+	// Cluster Only this cluster's.
+	Cluster string `form:"cluster,omitempty" json:"cluster,omitempty,omitzero"`
+
+	// Port Another port than the daemon's or the check's, such as an exporter's.
+	Port int `form:"port,omitempty" json:"port,omitempty,omitzero"`
+}
+
 // ApplyClusterJSONRequestBody defines body for ApplyCluster for application/json ContentType.
 type ApplyClusterJSONRequestBody = Spec
 
@@ -842,8 +1107,14 @@ type AnnotateJSONRequestBody = Annotations
 // RotateBootTokenJSONRequestBody defines body for RotateBootToken for application/json ContentType.
 type RotateBootTokenJSONRequestBody = BootTokenRequest
 
+// RotateAuthorityJSONRequestBody defines body for RotateAuthority for application/json ContentType.
+type RotateAuthorityJSONRequestBody = Authority
+
 // TakeLeaseJSONRequestBody defines body for TakeLease for application/json ContentType.
 type TakeLeaseJSONRequestBody = LeaseRequest
+
+// RecoverClusterJSONRequestBody defines body for RecoverCluster for application/json ContentType.
+type RecoverClusterJSONRequestBody = RecoverRequest
 
 // RestoreClusterJSONRequestBody defines body for RestoreCluster for application/json ContentType.
 type RestoreClusterJSONRequestBody = RestoreRequest
@@ -1050,10 +1321,33 @@ type ClientInterface interface {
 	// Corresponds with POST /v1/clusters/{name}/ca-export (the `ExportAuthority` operationId).
 	ExportAuthority(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// RotateAuthorityWithBody Replace the cluster's CA
+	//
+	// The operation pauses once the members trust both CAs, so that clients can be given new credentials.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/clusters/{name}/ca-rotation (the `RotateAuthority` operationId).
+	RotateAuthorityWithBody(ctx context.Context, name Name, params *RotateAuthorityParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RotateAuthority Replace the cluster's CA
+	//
+	// The operation pauses once the members trust both CAs, so that clients can be given new credentials.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/clusters/{name}/ca-rotation (the `RotateAuthority` operationId).
+	RotateAuthority(ctx context.Context, name Name, params *RotateAuthorityParams, body RotateAuthorityJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// IssueCredentials Issue a client certificate, under `tls: managed`
 	//
 	// Corresponds with POST /v1/clusters/{name}/credentials (the `IssueCredentials` operationId).
 	IssueCredentials(ctx context.Context, name Name, params *IssueCredentialsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Defragment Give etcd's free space back, one member at a time, and clear NOSPACE
+	//
+	// Corresponds with POST /v1/clusters/{name}/defragment (the `Defragment` operationId).
+	Defragment(ctx context.Context, name Name, params *DefragmentParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ExamineCluster Check reach, TLS, versions and the public URL, from the service's side
 	//
@@ -1061,6 +1355,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/clusters/{name}/doctor (the `ExamineCluster` operationId).
 	ExamineCluster(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetEndpoints Where clients find the healthy members
+	//
+	// Corresponds with GET /v1/clusters/{name}/endpoints (the `GetEndpoints` operationId).
+	GetEndpoints(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListEvents What happened to a cluster
 	//
@@ -1119,12 +1418,42 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/clusters/{name}/members/{member}/cloud-config (the `GetMemberConfig` operationId).
 	GetMemberConfig(ctx context.Context, name Name, member Member, params *GetMemberConfigParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// RebuildMember Have a member set its data aside, and join again on the same machine
+	//
+	// Corresponds with POST /v1/clusters/{name}/members/{member}/rebuild (the `RebuildMember` operationId).
+	RebuildMember(ctx context.Context, name Name, member Member, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CancelOperation Cancel the operation that is under way
+	//
+	// A member that is out of service is brought back first. An operation that is over is no longer shown.
+	//
+	// Corresponds with DELETE /v1/clusters/{name}/operation (the `CancelOperation` operationId).
+	CancelOperation(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetReady Wait for a cluster
 	//
 	// The answer rests on probes that began after the request came.
 	//
 	// Corresponds with GET /v1/clusters/{name}/ready (the `GetReady` operationId).
 	GetReady(ctx context.Context, name Name, params *GetReadyParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RecoverClusterWithBody After quorum is lost for good, start again from the survivors' newest data
+	//
+	// Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until each member has checked in or missed three check-ins.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/clusters/{name}/recover (the `RecoverCluster` operationId).
+	RecoverClusterWithBody(ctx context.Context, name Name, params *RecoverClusterParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RecoverCluster After quorum is lost for good, start again from the survivors' newest data
+	//
+	// Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until each member has checked in or missed three check-ins.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/clusters/{name}/recover (the `RecoverCluster` operationId).
+	RecoverCluster(ctx context.Context, name Name, params *RecoverClusterParams, body RecoverClusterJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ResetCluster End the formation, so that the next instances found an empty cluster
 	//
@@ -1178,6 +1507,16 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/clusters/{name}/snapshots/{id} (the `GetSnapshot` operationId).
 	GetSnapshot(ctx context.Context, name Name, id string, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// CancelUpdate Cancel the operation, if it is an update
+	//
+	// Corresponds with DELETE /v1/clusters/{name}/update (the `CancelUpdate` operationId).
+	CancelUpdate(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateMembers Bring the running members to the present spec, one at a time
+	//
+	// Corresponds with POST /v1/clusters/{name}/update (the `UpdateMembers` operationId).
+	UpdateMembers(ctx context.Context, name Name, params *UpdateMembersParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetUserData The user_data of every instance of the cluster
 	//
 	// Corresponds with GET /v1/clusters/{name}/user-data (the `GetUserData` operationId).
@@ -1187,6 +1526,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /v1/events (the `ListServiceEvents` operationId).
 	ListServiceEvents(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RotateKey Encrypt the store under the service's next key
+	//
+	// The service reads that key itself, from its key file's name with `.next` added, or from MUSTER_NEXT_KEY.
+	//
+	// Corresponds with POST /v1/key-rotation (the `RotateKey` operationId).
+	RotateKey(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// RenderSpecWithBody Check a spec, and render it for a made-up instance
 	//
@@ -1205,6 +1551,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/render (the `RenderSpec` operationId).
 	RenderSpec(ctx context.Context, params *RenderSpecParams, body RenderSpecJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListTargets Every member, in Prometheus's http_sd format
+	//
+	// Corresponds with GET /v1/targets (the `ListTargets` operationId).
+	ListTargets(ctx context.Context, params *ListTargetsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListTokens List the API tokens
 	//
@@ -1538,11 +1889,64 @@ func (c *Client) ExportAuthority(ctx context.Context, name Name, reqEditors ...R
 	return c.Client.Do(req)
 }
 
+// RotateAuthorityWithBody Replace the cluster's CA
+//
+// The operation pauses once the members trust both CAs, so that clients can be given new credentials.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/clusters/{name}/ca-rotation (the `RotateAuthority` operationId).
+func (c *Client) RotateAuthorityWithBody(ctx context.Context, name Name, params *RotateAuthorityParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRotateAuthorityRequestWithBody(c.Server, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RotateAuthority Replace the cluster's CA
+//
+// The operation pauses once the members trust both CAs, so that clients can be given new credentials.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/clusters/{name}/ca-rotation (the `RotateAuthority` operationId).
+func (c *Client) RotateAuthority(ctx context.Context, name Name, params *RotateAuthorityParams, body RotateAuthorityJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRotateAuthorityRequest(c.Server, name, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // IssueCredentials Issue a client certificate, under `tls: managed`
 //
 // Corresponds with POST /v1/clusters/{name}/credentials (the `IssueCredentials` operationId).
 func (c *Client) IssueCredentials(ctx context.Context, name Name, params *IssueCredentialsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewIssueCredentialsRequest(c.Server, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Defragment Give etcd's free space back, one member at a time, and clear NOSPACE
+//
+// Corresponds with POST /v1/clusters/{name}/defragment (the `Defragment` operationId).
+func (c *Client) Defragment(ctx context.Context, name Name, params *DefragmentParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDefragmentRequest(c.Server, name, params)
 	if err != nil {
 		return nil, err
 	}
@@ -1560,6 +1964,21 @@ func (c *Client) IssueCredentials(ctx context.Context, name Name, params *IssueC
 // Corresponds with POST /v1/clusters/{name}/doctor (the `ExamineCluster` operationId).
 func (c *Client) ExamineCluster(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewExamineClusterRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetEndpoints Where clients find the healthy members
+//
+// Corresponds with GET /v1/clusters/{name}/endpoints (the `GetEndpoints` operationId).
+func (c *Client) GetEndpoints(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetEndpointsRequest(c.Server, name)
 	if err != nil {
 		return nil, err
 	}
@@ -1717,6 +2136,38 @@ func (c *Client) GetMemberConfig(ctx context.Context, name Name, member Member, 
 	return c.Client.Do(req)
 }
 
+// RebuildMember Have a member set its data aside, and join again on the same machine
+//
+// Corresponds with POST /v1/clusters/{name}/members/{member}/rebuild (the `RebuildMember` operationId).
+func (c *Client) RebuildMember(ctx context.Context, name Name, member Member, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRebuildMemberRequest(c.Server, name, member)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CancelOperation Cancel the operation that is under way
+//
+// A member that is out of service is brought back first. An operation that is over is no longer shown.
+//
+// Corresponds with DELETE /v1/clusters/{name}/operation (the `CancelOperation` operationId).
+func (c *Client) CancelOperation(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCancelOperationRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetReady Wait for a cluster
 //
 // The answer rests on probes that began after the request came.
@@ -1724,6 +2175,44 @@ func (c *Client) GetMemberConfig(ctx context.Context, name Name, member Member, 
 // Corresponds with GET /v1/clusters/{name}/ready (the `GetReady` operationId).
 func (c *Client) GetReady(ctx context.Context, name Name, params *GetReadyParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetReadyRequest(c.Server, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RecoverClusterWithBody After quorum is lost for good, start again from the survivors' newest data
+//
+// Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until each member has checked in or missed three check-ins.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/clusters/{name}/recover (the `RecoverCluster` operationId).
+func (c *Client) RecoverClusterWithBody(ctx context.Context, name Name, params *RecoverClusterParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRecoverClusterRequestWithBody(c.Server, name, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RecoverCluster After quorum is lost for good, start again from the survivors' newest data
+//
+// Refused while the cluster has quorum, or muster cannot tell. It is held for up to 50 s, until each member has checked in or missed three check-ins.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/clusters/{name}/recover (the `RecoverCluster` operationId).
+func (c *Client) RecoverCluster(ctx context.Context, name Name, params *RecoverClusterParams, body RecoverClusterJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRecoverClusterRequest(c.Server, name, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1866,6 +2355,36 @@ func (c *Client) GetSnapshot(ctx context.Context, name Name, id string, reqEdito
 	return c.Client.Do(req)
 }
 
+// CancelUpdate Cancel the operation, if it is an update
+//
+// Corresponds with DELETE /v1/clusters/{name}/update (the `CancelUpdate` operationId).
+func (c *Client) CancelUpdate(ctx context.Context, name Name, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCancelUpdateRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateMembers Bring the running members to the present spec, one at a time
+//
+// Corresponds with POST /v1/clusters/{name}/update (the `UpdateMembers` operationId).
+func (c *Client) UpdateMembers(ctx context.Context, name Name, params *UpdateMembersParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateMembersRequest(c.Server, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetUserData The user_data of every instance of the cluster
 //
 // Corresponds with GET /v1/clusters/{name}/user-data (the `GetUserData` operationId).
@@ -1886,6 +2405,23 @@ func (c *Client) GetUserData(ctx context.Context, name Name, params *GetUserData
 // Corresponds with GET /v1/events (the `ListServiceEvents` operationId).
 func (c *Client) ListServiceEvents(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewListServiceEventsRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RotateKey Encrypt the store under the service's next key
+//
+// The service reads that key itself, from its key file's name with `.next` added, or from MUSTER_NEXT_KEY.
+//
+// Corresponds with POST /v1/key-rotation (the `RotateKey` operationId).
+func (c *Client) RotateKey(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRotateKeyRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -1924,6 +2460,21 @@ func (c *Client) RenderSpecWithBody(ctx context.Context, params *RenderSpecParam
 // Corresponds with POST /v1/render (the `RenderSpec` operationId).
 func (c *Client) RenderSpec(ctx context.Context, params *RenderSpecParams, body RenderSpecJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRenderSpecRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListTargets Every member, in Prometheus's http_sd format
+//
+// Corresponds with GET /v1/targets (the `ListTargets` operationId).
+func (c *Client) ListTargets(ctx context.Context, params *ListTargetsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListTargetsRequest(c.Server, params)
 	if err != nil {
 		return nil, err
 	}
@@ -2346,6 +2897,14 @@ func NewGetClusterRequest(server string, name Name, params *GetClusterParams) (*
 			}
 		}
 
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "outdated", params.Outdated, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
 		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "zone", params.Zone, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 			return nil, err
 		} else {
@@ -2740,6 +3299,84 @@ func NewExportAuthorityRequest(server string, name Name) (*http.Request, error) 
 	return req, nil
 }
 
+// NewRotateAuthorityRequest calls the generic RotateAuthority builder with application/json body
+func NewRotateAuthorityRequest(server string, name Name, params *RotateAuthorityParams, body RotateAuthorityJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRotateAuthorityRequestWithBody(server, name, params, "application/json", bodyReader)
+}
+
+// NewRotateAuthorityRequestWithBody constructs an http.Request for the RotateAuthority method, with any body, and a specified content type
+func NewRotateAuthorityRequestWithBody(server string, name Name, params *RotateAuthorityParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/clusters/" + pathParam0 + "/ca-rotation"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "continue", params.Continue, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "allow_quorum_loss", params.AllowQuorumLoss, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewIssueCredentialsRequest constructs an http.Request for the IssueCredentials method
 func NewIssueCredentialsRequest(server string, name Name, params *IssueCredentialsParams) (*http.Request, error) {
 	var err error
@@ -2791,6 +3428,95 @@ func NewIssueCredentialsRequest(server string, name Name, params *IssueCredentia
 			}
 		}
 
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "access", params.Access, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "prefix", params.Prefix, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "enable_auth", params.EnableAuth, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDefragmentRequest constructs an http.Request for the Defragment method
+func NewDefragmentRequest(server string, name Name, params *DefragmentParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/clusters/" + pathParam0 + "/defragment"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "compact", params.Compact, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "allow_quorum_loss", params.AllowQuorumLoss, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -2832,6 +3558,40 @@ func NewExamineClusterRequest(server string, name Name) (*http.Request, error) {
 	}
 
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetEndpointsRequest constructs an http.Request for the GetEndpoints method
+func NewGetEndpointsRequest(server string, name Name) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/clusters/" + pathParam0 + "/endpoints"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -3245,6 +4005,81 @@ func NewGetMemberConfigRequest(server string, name Name, member Member, params *
 	return req, nil
 }
 
+// NewRebuildMemberRequest constructs an http.Request for the RebuildMember method
+func NewRebuildMemberRequest(server string, name Name, member Member) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "member", member, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/clusters/" + pathParam0 + "/members/" + pathParam1 + "/rebuild"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewCancelOperationRequest constructs an http.Request for the CancelOperation method
+func NewCancelOperationRequest(server string, name Name) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/clusters/" + pathParam0 + "/operation"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetReadyRequest constructs an http.Request for the GetReady method
 func NewGetReadyRequest(server string, name Name, params *GetReadyParams) (*http.Request, error) {
 	var err error
@@ -3326,6 +4161,76 @@ func NewGetReadyRequest(server string, name Name, params *GetReadyParams) (*http
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewRecoverClusterRequest calls the generic RecoverCluster builder with application/json body
+func NewRecoverClusterRequest(server string, name Name, params *RecoverClusterParams, body RecoverClusterJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRecoverClusterRequestWithBody(server, name, params, "application/json", bodyReader)
+}
+
+// NewRecoverClusterRequestWithBody constructs an http.Request for the RecoverCluster method, with any body, and a specified content type
+func NewRecoverClusterRequestWithBody(server string, name Name, params *RecoverClusterParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/clusters/" + pathParam0 + "/recover"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dry_run", params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -3636,6 +4541,105 @@ func NewGetSnapshotRequest(server string, name Name, id string) (*http.Request, 
 	return req, nil
 }
 
+// NewCancelUpdateRequest constructs an http.Request for the CancelUpdate method
+func NewCancelUpdateRequest(server string, name Name) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/clusters/" + pathParam0 + "/update"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewUpdateMembersRequest constructs an http.Request for the UpdateMembers method
+func NewUpdateMembersRequest(server string, name Name, params *UpdateMembersParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/clusters/" + pathParam0 + "/update"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "dry_run", params.DryRun, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "allow_quorum_loss", params.AllowQuorumLoss, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetUserDataRequest constructs an http.Request for the GetUserData method
 func NewGetUserDataRequest(server string, name Name, params *GetUserDataParams) (*http.Request, error) {
 	var err error
@@ -3720,6 +4724,33 @@ func NewListServiceEventsRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewRotateKeyRequest constructs an http.Request for the RotateKey method
+func NewRotateKeyRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/key-rotation"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewRenderSpecRequest calls the generic RenderSpec builder with application/json body
 func NewRenderSpecRequest(server string, params *RenderSpecParams, body RenderSpecJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -3795,6 +4826,64 @@ func NewRenderSpecRequestWithBody(server string, params *RenderSpecParams, conte
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListTargetsRequest constructs an http.Request for the ListTargets method
+func NewListTargetsRequest(server string, params *ListTargetsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/targets"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cluster", params.Cluster, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if queryFrag, err := runtime.StyleParamWithOptions("form", true, "port", params.Port, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+			return nil, err
+		} else {
+			for _, qp := range strings.Split(queryFrag, "&") {
+				rawQueryFragments = append(rawQueryFragments, qp)
+			}
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -3988,12 +5077,21 @@ type ServerInterface interface {
 	// ExportAuthority Export the cluster's CA with its key
 	// (POST /v1/clusters/{name}/ca-export)
 	ExportAuthority(w http.ResponseWriter, r *http.Request, name Name)
+	// RotateAuthority Replace the cluster's CA
+	// (POST /v1/clusters/{name}/ca-rotation)
+	RotateAuthority(w http.ResponseWriter, r *http.Request, name Name, params RotateAuthorityParams)
 	// IssueCredentials Issue a client certificate, under `tls: managed`
 	// (POST /v1/clusters/{name}/credentials)
 	IssueCredentials(w http.ResponseWriter, r *http.Request, name Name, params IssueCredentialsParams)
+	// Defragment Give etcd's free space back, one member at a time, and clear NOSPACE
+	// (POST /v1/clusters/{name}/defragment)
+	Defragment(w http.ResponseWriter, r *http.Request, name Name, params DefragmentParams)
 	// ExamineCluster Check reach, TLS, versions and the public URL, from the service's side
 	// (POST /v1/clusters/{name}/doctor)
 	ExamineCluster(w http.ResponseWriter, r *http.Request, name Name)
+	// GetEndpoints Where clients find the healthy members
+	// (GET /v1/clusters/{name}/endpoints)
+	GetEndpoints(w http.ResponseWriter, r *http.Request, name Name)
 	// ListEvents What happened to a cluster
 	// (GET /v1/clusters/{name}/events)
 	ListEvents(w http.ResponseWriter, r *http.Request, name Name, params ListEventsParams)
@@ -4018,9 +5116,18 @@ type ServerInterface interface {
 	// GetMemberConfig The config that a member would get if it asked now
 	// (GET /v1/clusters/{name}/members/{member}/cloud-config)
 	GetMemberConfig(w http.ResponseWriter, r *http.Request, name Name, member Member, params GetMemberConfigParams)
+	// RebuildMember Have a member set its data aside, and join again on the same machine
+	// (POST /v1/clusters/{name}/members/{member}/rebuild)
+	RebuildMember(w http.ResponseWriter, r *http.Request, name Name, member Member)
+	// CancelOperation Cancel the operation that is under way
+	// (DELETE /v1/clusters/{name}/operation)
+	CancelOperation(w http.ResponseWriter, r *http.Request, name Name)
 	// GetReady Wait for a cluster
 	// (GET /v1/clusters/{name}/ready)
 	GetReady(w http.ResponseWriter, r *http.Request, name Name, params GetReadyParams)
+	// RecoverCluster After quorum is lost for good, start again from the survivors' newest data
+	// (POST /v1/clusters/{name}/recover)
+	RecoverCluster(w http.ResponseWriter, r *http.Request, name Name, params RecoverClusterParams)
 	// ResetCluster End the formation, so that the next instances found an empty cluster
 	// (POST /v1/clusters/{name}/reset)
 	ResetCluster(w http.ResponseWriter, r *http.Request, name Name, params ResetClusterParams)
@@ -4042,15 +5149,27 @@ type ServerInterface interface {
 	// GetSnapshot Download a snapshot
 	// (GET /v1/clusters/{name}/snapshots/{id})
 	GetSnapshot(w http.ResponseWriter, r *http.Request, name Name, id string)
+	// CancelUpdate Cancel the operation, if it is an update
+	// (DELETE /v1/clusters/{name}/update)
+	CancelUpdate(w http.ResponseWriter, r *http.Request, name Name)
+	// UpdateMembers Bring the running members to the present spec, one at a time
+	// (POST /v1/clusters/{name}/update)
+	UpdateMembers(w http.ResponseWriter, r *http.Request, name Name, params UpdateMembersParams)
 	// GetUserData The user_data of every instance of the cluster
 	// (GET /v1/clusters/{name}/user-data)
 	GetUserData(w http.ResponseWriter, r *http.Request, name Name, params GetUserDataParams)
 	// ListServiceEvents What happened to the service as a whole, such as a token made or a cluster deleted
 	// (GET /v1/events)
 	ListServiceEvents(w http.ResponseWriter, r *http.Request)
+	// RotateKey Encrypt the store under the service's next key
+	// (POST /v1/key-rotation)
+	RotateKey(w http.ResponseWriter, r *http.Request)
 	// RenderSpec Check a spec, and render it for a made-up instance
 	// (POST /v1/render)
 	RenderSpec(w http.ResponseWriter, r *http.Request, params RenderSpecParams)
+	// ListTargets Every member, in Prometheus's http_sd format
+	// (GET /v1/targets)
+	ListTargets(w http.ResponseWriter, r *http.Request, params ListTargetsParams)
 	// ListTokens List the API tokens
 	// (GET /v1/tokens)
 	ListTokens(w http.ResponseWriter, r *http.Request)
@@ -4158,15 +5277,33 @@ func (_ Unimplemented) ExportAuthority(w http.ResponseWriter, r *http.Request, n
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// RotateAuthority Replace the cluster's CA
+// (POST /v1/clusters/{name}/ca-rotation)
+func (_ Unimplemented) RotateAuthority(w http.ResponseWriter, r *http.Request, name Name, params RotateAuthorityParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // IssueCredentials Issue a client certificate, under `tls: managed`
 // (POST /v1/clusters/{name}/credentials)
 func (_ Unimplemented) IssueCredentials(w http.ResponseWriter, r *http.Request, name Name, params IssueCredentialsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// Defragment Give etcd's free space back, one member at a time, and clear NOSPACE
+// (POST /v1/clusters/{name}/defragment)
+func (_ Unimplemented) Defragment(w http.ResponseWriter, r *http.Request, name Name, params DefragmentParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ExamineCluster Check reach, TLS, versions and the public URL, from the service's side
 // (POST /v1/clusters/{name}/doctor)
 func (_ Unimplemented) ExamineCluster(w http.ResponseWriter, r *http.Request, name Name) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// GetEndpoints Where clients find the healthy members
+// (GET /v1/clusters/{name}/endpoints)
+func (_ Unimplemented) GetEndpoints(w http.ResponseWriter, r *http.Request, name Name) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -4218,9 +5355,27 @@ func (_ Unimplemented) GetMemberConfig(w http.ResponseWriter, r *http.Request, n
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// RebuildMember Have a member set its data aside, and join again on the same machine
+// (POST /v1/clusters/{name}/members/{member}/rebuild)
+func (_ Unimplemented) RebuildMember(w http.ResponseWriter, r *http.Request, name Name, member Member) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CancelOperation Cancel the operation that is under way
+// (DELETE /v1/clusters/{name}/operation)
+func (_ Unimplemented) CancelOperation(w http.ResponseWriter, r *http.Request, name Name) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetReady Wait for a cluster
 // (GET /v1/clusters/{name}/ready)
 func (_ Unimplemented) GetReady(w http.ResponseWriter, r *http.Request, name Name, params GetReadyParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// RecoverCluster After quorum is lost for good, start again from the survivors' newest data
+// (POST /v1/clusters/{name}/recover)
+func (_ Unimplemented) RecoverCluster(w http.ResponseWriter, r *http.Request, name Name, params RecoverClusterParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -4266,6 +5421,18 @@ func (_ Unimplemented) GetSnapshot(w http.ResponseWriter, r *http.Request, name 
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// CancelUpdate Cancel the operation, if it is an update
+// (DELETE /v1/clusters/{name}/update)
+func (_ Unimplemented) CancelUpdate(w http.ResponseWriter, r *http.Request, name Name) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// UpdateMembers Bring the running members to the present spec, one at a time
+// (POST /v1/clusters/{name}/update)
+func (_ Unimplemented) UpdateMembers(w http.ResponseWriter, r *http.Request, name Name, params UpdateMembersParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // GetUserData The user_data of every instance of the cluster
 // (GET /v1/clusters/{name}/user-data)
 func (_ Unimplemented) GetUserData(w http.ResponseWriter, r *http.Request, name Name, params GetUserDataParams) {
@@ -4278,9 +5445,21 @@ func (_ Unimplemented) ListServiceEvents(w http.ResponseWriter, r *http.Request)
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// RotateKey Encrypt the store under the service's next key
+// (POST /v1/key-rotation)
+func (_ Unimplemented) RotateKey(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // RenderSpec Check a spec, and render it for a made-up instance
 // (POST /v1/render)
 func (_ Unimplemented) RenderSpec(w http.ResponseWriter, r *http.Request, params RenderSpecParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// ListTargets Every member, in Prometheus's http_sd format
+// (GET /v1/targets)
+func (_ Unimplemented) ListTargets(w http.ResponseWriter, r *http.Request, params ListTargetsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -4554,6 +5733,19 @@ func (siw *ServerInterfaceWrapper) GetCluster(w http.ResponseWriter, r *http.Req
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "state"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "state", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "outdated" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "outdated", r.URL.Query(), &params.Outdated, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "outdated"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "outdated", Err: err})
 		}
 		return
 	}
@@ -4861,6 +6053,61 @@ func (siw *ServerInterfaceWrapper) ExportAuthority(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// RotateAuthority operation middleware
+func (siw *ServerInterfaceWrapper) RotateAuthority(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name Name
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RotateAuthorityParams
+
+	// ------------- Optional query parameter "continue" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "continue", r.URL.Query(), &params.Continue, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "continue"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "continue", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "allow_quorum_loss" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "allow_quorum_loss", r.URL.Query(), &params.AllowQuorumLoss, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "allow_quorum_loss"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "allow_quorum_loss", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RotateAuthority(w, r, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // IssueCredentials operation middleware
 func (siw *ServerInterfaceWrapper) IssueCredentials(w http.ResponseWriter, r *http.Request) {
 
@@ -4905,8 +6152,102 @@ func (siw *ServerInterfaceWrapper) IssueCredentials(w http.ResponseWriter, r *ht
 		return
 	}
 
+	// ------------- Optional query parameter "access" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "access", r.URL.Query(), &params.Access, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "access"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "access", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "prefix" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "prefix", r.URL.Query(), &params.Prefix, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "prefix"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "prefix", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "enable_auth" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "enable_auth", r.URL.Query(), &params.EnableAuth, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "enable_auth"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "enable_auth", Err: err})
+		}
+		return
+	}
+
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.IssueCredentials(w, r, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// Defragment operation middleware
+func (siw *ServerInterfaceWrapper) Defragment(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name Name
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params DefragmentParams
+
+	// ------------- Optional query parameter "compact" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "compact", r.URL.Query(), &params.Compact, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "compact"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "compact", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "allow_quorum_loss" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "allow_quorum_loss", r.URL.Query(), &params.AllowQuorumLoss, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "allow_quorum_loss"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "allow_quorum_loss", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.Defragment(w, r, name, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -4933,6 +6274,32 @@ func (siw *ServerInterfaceWrapper) ExamineCluster(w http.ResponseWriter, r *http
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ExamineCluster(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// GetEndpoints operation middleware
+func (siw *ServerInterfaceWrapper) GetEndpoints(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name Name
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.GetEndpoints(w, r, name)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -5254,6 +6621,67 @@ func (siw *ServerInterfaceWrapper) GetMemberConfig(w http.ResponseWriter, r *htt
 	handler.ServeHTTP(w, r)
 }
 
+// RebuildMember operation middleware
+func (siw *ServerInterfaceWrapper) RebuildMember(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name Name
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// ------------- Path parameter "member" -------------
+	var member Member
+
+	err = runtime.BindStyledParameterWithOptions("simple", "member", chi.URLParam(r, "member"), &member, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "member", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RebuildMember(w, r, name, member)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// CancelOperation operation middleware
+func (siw *ServerInterfaceWrapper) CancelOperation(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name Name
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CancelOperation(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetReady operation middleware
 func (siw *ServerInterfaceWrapper) GetReady(w http.ResponseWriter, r *http.Request) {
 
@@ -5326,6 +6754,48 @@ func (siw *ServerInterfaceWrapper) GetReady(w http.ResponseWriter, r *http.Reque
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.GetReady(w, r, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RecoverCluster operation middleware
+func (siw *ServerInterfaceWrapper) RecoverCluster(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name Name
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RecoverClusterParams
+
+	// ------------- Optional query parameter "dry_run" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "dry_run", r.URL.Query(), &params.DryRun, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "dry_run"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "dry_run", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RecoverCluster(w, r, name, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -5558,6 +7028,87 @@ func (siw *ServerInterfaceWrapper) GetSnapshot(w http.ResponseWriter, r *http.Re
 	handler.ServeHTTP(w, r)
 }
 
+// CancelUpdate operation middleware
+func (siw *ServerInterfaceWrapper) CancelUpdate(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name Name
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.CancelUpdate(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// UpdateMembers operation middleware
+func (siw *ServerInterfaceWrapper) UpdateMembers(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name Name
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params UpdateMembersParams
+
+	// ------------- Optional query parameter "dry_run" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "dry_run", r.URL.Query(), &params.DryRun, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "dry_run"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "dry_run", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "allow_quorum_loss" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "allow_quorum_loss", r.URL.Query(), &params.AllowQuorumLoss, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "allow_quorum_loss"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "allow_quorum_loss", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.UpdateMembers(w, r, name, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // GetUserData operation middleware
 func (siw *ServerInterfaceWrapper) GetUserData(w http.ResponseWriter, r *http.Request) {
 
@@ -5605,6 +7156,20 @@ func (siw *ServerInterfaceWrapper) ListServiceEvents(w http.ResponseWriter, r *h
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.ListServiceEvents(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// RotateKey operation middleware
+func (siw *ServerInterfaceWrapper) RotateKey(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.RotateKey(w, r)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -5664,6 +7229,52 @@ func (siw *ServerInterfaceWrapper) RenderSpec(w http.ResponseWriter, r *http.Req
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.RenderSpec(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// ListTargets operation middleware
+func (siw *ServerInterfaceWrapper) ListTargets(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListTargetsParams
+
+	// ------------- Optional query parameter "cluster" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cluster", r.URL.Query(), &params.Cluster, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "cluster"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "cluster", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "port" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "port", r.URL.Query(), &params.Port, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "port"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "port", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ListTargets(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -5935,6 +7546,36 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/clusters/{name}/restore", wrapper.RestoreCluster)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/clusters/{name}/update", wrapper.CancelUpdate)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/clusters/{name}/update", wrapper.UpdateMembers)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/clusters/{name}/defragment", wrapper.Defragment)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/clusters/{name}/ca-rotation", wrapper.RotateAuthority)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/clusters/{name}/members/{member}/rebuild", wrapper.RebuildMember)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/clusters/{name}/recover", wrapper.RecoverCluster)
+	})
+	r.Group(func(r chi.Router) {
+		r.Delete(options.BaseURL+"/v1/clusters/{name}/operation", wrapper.CancelOperation)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/clusters/{name}/endpoints", wrapper.GetEndpoints)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/v1/targets", wrapper.ListTargets)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/v1/key-rotation", wrapper.RotateKey)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/v1/render", wrapper.RenderSpec)

@@ -31,7 +31,7 @@ func (r *Roster) Plan(given *spec.Spec) (*spec.Spec, bool, *Refusal) {
 	case old != nil && *next.FoundAfter == *r.Shown(old).FoundAfter:
 		next.FoundAfter = old.FoundAfter
 	}
-	if c := &next.Certificates; next.TLS == spec.TLSManaged && c.CA == "" {
+	if c := &next.Certificates; next.TLS == spec.TLSManaged && (c.CA == "" || r.isRotating(c.CA)) {
 		if old != nil && old.TLS == spec.TLSManaged {
 			c.CA, c.CAKey = old.Certificates.CA, old.Certificates.CAKey
 		} else {
@@ -40,7 +40,9 @@ func (r *Roster) Plan(given *spec.Spec) (*spec.Spec, bool, *Refusal) {
 		}
 	}
 	if r.founded() {
-		if field := old.FixedFieldChanged(&next); field != "" {
+		if field := old.FixedFieldChanged(&next); field == "certificates.ca" {
+			return nil, false, refuse(Immutable, "%s: is not the cluster's CA, and no apply changes that; leave it out to keep it, or run `muster rotate-ca %s`", field, old.Name)
+		} else if field != "" {
 			return nil, false, refuse(Immutable, "%s: cannot change once founders are fixed; declare another cluster, or run `muster reset %s` first", field, old.Name)
 		}
 	}
@@ -77,7 +79,11 @@ func (r *Roster) Apply(given *spec.Spec, now time.Time) (bool, *Refusal) {
 	r.uptime.at(now)
 	// An address that is taken out of `adopt` and put back is meant anew.
 	r.head.AdoptUsed = slices.DeleteFunc(r.head.AdoptUsed, func(e spec.Endpoint) bool { return !slices.Contains(next.Adopt, e) })
+	if r.head.Rotation != nil && next.Certificates.CA != r.spec.Certificates.CA {
+		r.head.Rotation = nil // a reset has cut it short, and the next formation gets another CA
+	}
 	r.revise(next, now)
+	r.noteApplied()
 	r.emit(now, "applied", "", "revision %d of the spec was applied: size %d, max_size %d", r.head.Revision, next.Size, next.MaxSize)
 	r.findOpenings()
 	return true, nil
@@ -88,5 +94,6 @@ func (r *Roster) revise(next *spec.Spec, now time.Time) {
 	r.keepRevision(next, now)
 	r.useSpec(next)
 	r.dropClaims()
+	r.forgetPublished(next.Publishes)
 	r.dirty[specKey], r.dirty[headKey] = true, true
 }

@@ -14,7 +14,7 @@ func (r *Roster) Ask(q Request, now time.Time) (Facts, *Refusal) {
 	switch {
 	case who != nil:
 		r.noteRequest(s, who, &q, now)
-		if !r.isHeld() && !r.startsDaemon(&q) {
+		if !r.isHeld() && !r.startsDaemon(&q) && r.configObstacle(&q, r.tell(s, who, &q), now) == nil {
 			return r.answer(s, who, &q, now), nil
 		}
 	case q.Unproven != "":
@@ -56,9 +56,7 @@ func (r *Roster) answer(s *seat, who *instance, q *Request, now time.Time) Facts
 	if r.startsDaemon(q) {
 		s.watch.contact = r.contactNow(now)
 	}
-	if !q.Start && who.Revision != r.head.Revision {
-		r.edit(s, func() { who.Revision = r.head.Revision })
-	}
+	r.noteAnswer(s, who, q.Start)
 	facts := r.configFacts(s.Index, who, r.tell(s, who, q))
 	if r.restoresOnDisk() {
 		facts.Restore = r.Restoring().SHA256
@@ -91,11 +89,11 @@ func (r *Roster) hearsNew(m *member, q *Request) bool {
 
 // admit decides whether a seated instance may be answered now.
 func (r *Roster) admit(s *seat, who *instance, w *waiter, now time.Time) *Refusal {
-	switch {
+	switch no := r.configObstacle(&w.Request, r.tell(s, who, &w.Request), now); {
 	case r.isHeld():
 		return r.held(now)
-	case !r.startsDaemon(&w.Request):
-		return nil
+	case no != nil || !r.startsDaemon(&w.Request):
+		return no
 	case !s.isMember(who):
 		return r.queue(s, w, now)
 	case r.stage() == forming:

@@ -12,7 +12,8 @@ func (r *Roster) ComeFromBackup(now time.Time) {
 	r.head.Outdated, r.head.MayBeCopy, r.dirty[headKey] = true, true, true
 	r.head.Regathering = !r.hasVoters() && r.founded()
 	// A learner at one of these URLs may be a later one, which was added on purpose.
-	r.head.Unsettled = nil
+	r.head.Unsettled, r.head.UpdateDue = nil, false
+	r.abandonOperation(Cancelled, "muster's store was restored from a backup", now)
 	if in := r.head.Intent; in != nil && in.Kind == Add {
 		r.head.Intent = nil
 	}

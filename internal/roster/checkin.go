@@ -15,6 +15,8 @@ const (
 	checkinSpared  = "ok: muster does not stop this instance: "
 	checkinRemoved = "removed: this instance is no longer a member; it may ask again as a newcomer"
 	checkinMoved   = "moved: this instance's address has changed; it may ask again as a newcomer"
+
+	checkinRecovered = "removed: the cluster has been recovered; this instance joins it again as a newcomer"
 )
 
 // CheckIn takes an instance's regular sign of life, and returns the line to tell it.
@@ -22,6 +24,9 @@ const (
 func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 	r.noteCall(now)
 	r.noteProblem(&q, now)
+	if r.isRecoveredSurvivor(&q) {
+		return checkinRecovered, nil // that was decided with the recovery, which has a copy of its data
+	}
 	if r.isNews(&q) {
 		r.membership.recall(&q, now)
 	}

@@ -33,7 +33,10 @@ type Facts struct {
 	InitialCluster string                `json:"initial_cluster,omitempty"`
 	Dependencies   map[string]Dependency `json:"dependencies"`
 	// Restore is the SHA-256 of the snapshot that this instance must unpack before it starts.
-	Restore string `json:"-"`
+	Restore string      `json:"-"`
+	Config  Fingerprint `json:"-"`
+	// Published are the group's values. One that is not there, as for a founder, is missing.
+	Published map[string]string `json:"-"`
 	Gossip
 	Node
 }
@@ -49,7 +52,11 @@ type Peer struct {
 type Dependency struct {
 	Peers []Peer `json:"peers"`
 	// CA is what its members' certificates are checked against, under TLS.
-	CA string `json:"ca,omitempty"`
+	CA        string   `json:"ca,omitempty"`
+	Endpoints []string `json:"endpoints,omitempty"`
+	// Published and Signer are set only for a cluster that it names in `clients`.
+	Published map[string]string `json:"-"`
+	Signer    *Signer           `json:"-"`
 	Gossip
 }
 
@@ -94,11 +101,7 @@ func (r *Roster) factsAmong(peers []Peer, token string, index int, who *instance
 		Cluster: r.spec.Name, Name: who.Name, Index: index, Address: who.Address,
 		InstanceID: who.id(), Hostname: who.Hostname, Zone: who.Zone,
 		State: state, Size: r.spec.Size, Token: token, Peers: peers,
-		Dependencies: make(map[string]Dependency, len(r.spec.DependsOn)),
-	}
-	for _, name := range r.spec.DependsOn {
-		standing := r.dependencies[name]
-		facts.Dependencies[name] = Dependency{append([]Peer{}, standing.Peers...), standing.CA, standing.Gossip}
+		Dependencies: r.dependencyFacts(), Config: r.fingerprint(), Published: r.publishedValues(),
 	}
 	r.membership.describe(&facts, who)
 	return facts

@@ -35,7 +35,8 @@ func (f Finding) String() string {
 
 // findings returns the faults first.
 func (r *Roster) findings(now time.Time) []Finding {
-	all := slices.Concat(r.quorumFindings(), r.causes(now), r.memberFindings(now), r.sizeFindings(), r.recoveryFindings(now), r.callerFindings(), r.layoutFindings())
+	all := slices.Concat(r.quorumFindings(), r.causes(now), r.memberFindings(now), r.sizeFindings(), r.recoveryFindings(now), r.callerFindings(), r.layoutFindings(),
+		r.operationFindings(), r.publishFindings(now), r.snapshotFindings(now))
 	slices.SortStableFunc(all, func(a, b Finding) int { return cmp.Compare(b.weight(), a.weight()) })
 	return all
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -190,7 +191,7 @@ func (r *Roster) hasDamagedData(m *member) bool {
 
 func (r *Roster) alarmFindings() (all []Finding) {
 	for _, alarm := range r.observed.alarms {
-		f := Finding{Check: "alarm", Fault: true, Detail: alarm.Detail, Mend: alarm.Mend}
+		f := Finding{Check: "alarm", Fault: true, Detail: alarm.Detail, Mend: strings.ReplaceAll(alarm.Mend, "NAME", r.spec.Name)}
 		if s := r.seatOf(alarm.MemberID); s != nil {
 			f.Member = s.Name
 		} else {

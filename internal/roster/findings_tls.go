@@ -67,7 +67,7 @@ func (r *Roster) certificateFindings(now time.Time) (all []Finding) {
 
 func (r *Roster) replacement(field string) string {
 	if r.spec.TLS == spec.TLSManaged {
-		return "a founded cluster keeps its CA, so move the data to a cluster with a new one"
+		return fmt.Sprintf("run `muster rotate-ca %s`", r.spec.Name)
 	}
 	return fmt.Sprintf("put a renewed one in the spec's `certificates.%s`, and apply it", field)
 }

@@ -9,6 +9,7 @@ const (
 	retired    departure = "retired"    // an operator sent it away
 	superseded departure = "superseded" // another machine has its address
 	past       departure = "past"       // its formation was reset
+	recovered  departure = "recovered"  // its formation was recovered with its data, and it is to join the next
 )
 
 func (d departure) phrase() string {
@@ -93,6 +94,8 @@ func (r *Roster) banned(disk string) *Refusal {
 	switch one := r.formers.byDisk[disk]; {
 	case one == nil:
 		return nil
+	case one.Why == recovered:
+		return notYet("this instance has survived a recovery, and sets its data aside at its next check-in")
 	case one.Why == retired || one.Why == superseded:
 		return gone(one.Why)
 	case one.Formation != r.head.Formation.Number:

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"time"
 )
 
@@ -12,7 +13,7 @@ func (r *Roster) foundingObstacle(now time.Time) ([]*waiter, *Refusal) {
 	if r.seeking() && len(r.spec.Adopt) > 0 {
 		return nil, r.awaitsAdoption()
 	}
-	if no := r.dependencyObstacle(); no != nil {
+	if no := cmp.Or(r.dependencyObstacle(), r.dependencyValueObstacle()); no != nil {
 		return nil, no
 	}
 	want := r.spec.Founders

@@ -148,6 +148,22 @@ func (r *Roster) mayLeaseAgain(s *seat, q LeaseRequest, now time.Time) *Refusal 
 	}
 }
 
+// mayInterrupt decides whether a member that holds an operation's lease may now be told to stop its daemon, or be defragmented.
+// The lease may be minutes old, so the tally is read again.
+func (r *Roster) mayInterrupt(s *seat, mark Mark, now time.Time) *Refusal {
+	switch no := r.mayLeaseAgain(s, LeaseRequest{Reason: Reboot, AllowQuorumLoss: r.head.Operation.AllowQuorumLoss, Mark: mark}, now); {
+	case no != nil && (no.NeedsRound || !r.mayOnlyHelp(s)):
+		return no
+	default:
+		return nil
+	}
+}
+
+// mayOnlyHelp reports whether the order would bring back a daemon that an earlier one has stopped. Quorum may be waiting for that.
+func (r *Roster) mayOnlyHelp(s *seat) bool {
+	return s.Order.Kind != Rebuild && s.word.problem != "" && r.isSeenStopped(s)
+}
+
 // acceptsQuorumLoss reports whether the operator has chosen to reboot a cluster that is too small to go on meanwhile.
 func acceptsQuorumLoss(t tally, q LeaseRequest) bool {
 	return q.Reason == Reboot && q.AllowQuorumLoss && t.voters() < minLeaseVoters
@@ -222,7 +238,7 @@ func (r *Roster) MayReset(mark Mark, now time.Time) *Refusal {
 	case r.unknownFormationMayRun(now) && !r.yieldsToUnknownFormation(now):
 		return r.stillAlive([]string{r.unknownFormationName(now)})
 	case own.outOfReach():
-		return r.outOfReach(own)
+		return r.outOfReach(own, restoring)
 	default:
 		return nil
 	}
@@ -241,6 +257,11 @@ func (r *Roster) MayDelete(mark Mark, now time.Time) *Refusal {
 // MayRestore decides whether the formation may be ended for one that starts from a snapshot. A minority may still run.
 // force is the operator's word that the members which muster cannot reach have no quorum.
 func (r *Roster) MayRestore(force bool, mark Mark, now time.Time) *Refusal {
+	return r.mayStartOver(restoring, force, mark, now)
+}
+
+// mayStartOver is the gate of a restore and of a recovery. The command only chooses the words.
+func (r *Roster) mayStartOver(by command, force bool, mark Mark, now time.Time) *Refusal {
 	if no := r.checkRestorable(); no != nil {
 		return no
 	}
@@ -256,7 +277,7 @@ func (r *Roster) MayRestore(force bool, mark Mark, now time.Time) *Refusal {
 	case !r.fresh(mark, now):
 		return needProbe()
 	case r.seesQuorum():
-		return refuse(MembersAlive, "cluster %s has quorum, so a restore would make a second cluster; stop its members first", r.spec.Name)
+		return refuse(MembersAlive, "cluster %s has quorum, so %s", r.spec.Name, by.besideQuorum)
 	case r.observed.complaint != "" || r.search.unreadable != "":
 		return r.unreadable()
 	case hasData && t.isMajority(r.answersAnywhere):
@@ -264,10 +285,10 @@ func (r *Roster) MayRestore(force bool, mark Mark, now time.Time) *Refusal {
 	case r.seeking() && r.untilHeard(now) > 0:
 		return notYet("a running cluster has %s more to check in (found_after)", r.untilHeard(now))
 	case !force && hasData && t.isMajority(mayRun):
-		return r.outOfReach(members)
+		return r.outOfReach(members, by)
 	case !force && uncounted.outOfReach():
 		// They are on no list that muster has, so it cannot tell how many make a majority.
-		return r.outOfReach(uncounted)
+		return r.outOfReach(uncounted, by)
 	default:
 		return nil
 	}

@@ -64,15 +64,24 @@ func (r *Roster) poolObstacle(pool *Pool) string {
 	}
 }
 
-// Masked returns the facts with a mask for each gossip key.
+// Masked returns the facts with a mask for each gossip key and published value, and for the fingerprint, which secrets go into.
 func (f Facts) Masked() Facts {
 	dependencies := make(map[string]Dependency, len(f.Dependencies))
 	for name, dependency := range f.Dependencies {
-		dependency.Gossip = dependency.masked()
+		dependency.Gossip, dependency.Published = dependency.masked(), maskedValues(dependency.Published)
 		dependencies[name] = dependency
 	}
 	f.Gossip, f.Dependencies = f.masked(), dependencies
+	f.Published, f.Config = maskedValues(f.Published), spec.Mask
 	return f
+}
+
+func maskedValues(values map[string]string) map[string]string {
+	masks := map[string]string{}
+	for name := range values {
+		masks[name] = spec.Mask
+	}
+	return masks
 }
 
 func (g Gossip) masked() Gossip {

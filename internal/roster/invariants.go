@@ -54,6 +54,9 @@ func (r *Roster) checkSeat(s *seat, earlier []*seat) error {
 		return errors.New("it is not a founder's, and the cluster is still forming")
 	case !r.hasVoters() && s.Newcomer != nil:
 		return errors.New("it has a newcomer, and a group seats its members at once")
+	case s.Order != nil && !r.head.Operation.running():
+		// An operation ends only between two turns, or takes its orders back. Nothing would release the lease.
+		return errors.New("it has an order, and no operation is under way")
 	case m == nil:
 		return nil
 	case r.hasVoters() == (m.Role == Plain):

@@ -40,7 +40,7 @@ type raftCalls interface {
 
 // useSpec is the one place that chooses by a spec's kind.
 func (r *Roster) useSpec(s *spec.Spec) {
-	r.spec = s
+	r.spec, r.wanted = s, ""
 	switch s.Traits().Membership {
 	case spec.KeptByMuster:
 		r.membership, r.ids = keptByMuster{r}, daemonsIDs{r}

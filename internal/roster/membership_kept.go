@@ -11,7 +11,7 @@ import (
 type keptByMuster struct{ *Roster }
 
 func (r keptByMuster) offer(w *waiter, now time.Time) (*seat, *Refusal) {
-	if no := cmp.Or(r.regathering(now), r.dependencyObstacle()); no != nil {
+	if no := cmp.Or(r.regathering(now), r.dependencyObstacle(), r.joiningObstacle(w, now)); no != nil {
 		return nil, no
 	}
 	if s := r.byAddress[w.Address]; s != nil {
@@ -28,6 +28,29 @@ func (r keptByMuster) offer(w *waiter, now time.Time) (*seat, *Refusal) {
 	}
 	return s, nil
 }
+
+// joiningObstacle is max_joining. A member that never becomes healthy holds the others up until its join_timeout.
+func (r keptByMuster) joiningObstacle(w *waiter, now time.Time) *Refusal {
+	if r.spec.MaxJoining == 0 {
+		return nil
+	}
+	var joining []string
+	for _, s := range r.openings.starting {
+		if r.isStarting(s) && !s.memberAt(w.Address) {
+			joining = append(joining, s.Name)
+		}
+	}
+	switch room := r.spec.MaxJoining - len(joining); {
+	case room <= 0:
+		return notYet("max_joining is %d, and these are not healthy yet: %s", r.spec.MaxJoining, some(joining))
+	case r.byAddress[w.Address] == nil && !r.waiters.among(w, room, now):
+		return notYet("max_joining is %d, and instances that arrived earlier go first", r.spec.MaxJoining)
+	default:
+		return nil
+	}
+}
+
+func (r *Roster) isStarting(s *seat) bool { return s.Member != nil && !s.Member.Started && !r.dead(s) }
 
 // mayRunAtAddress reports whether the seat's member may still be running at the address that the waiter claims.
 func (r keptByMuster) mayRunAtAddress(s *seat, w *waiter) bool {
@@ -46,6 +69,9 @@ func (r keptByMuster) take(s *seat, who instance, now time.Time) {
 		r.vacate(s, r.departureFor(s, &who), now)
 	}
 	r.install(s, member{instance: who, Role: Plain})
+	if r.spec.MaxJoining > 0 && !slices.Contains(r.openings.starting, s) {
+		r.openings.starting = append(r.openings.starting, s)
+	}
 	r.emit(now, "seated", who.Name, "%s is %s", &who, who.Name)
 }
 

@@ -17,6 +17,8 @@ type Page struct {
 	Member string
 	State  MemberState
 	Zone   string
+	// Outdated chooses only the members that are.
+	Outdated bool
 	// Search is words, each of which must be part of something that is shown of the instance.
 	Search string
 }
@@ -27,8 +29,8 @@ var Whole = Page{Limit: math.MaxInt}
 // Counts are of the whole cluster, whatever the Page.
 type Counts struct {
 	// Members are by state. Newcomers are no members yet.
-	Members            map[MemberState]int
-	Newcomers, Waiting int
+	Members                      map[MemberState]int
+	Newcomers, Waiting, Outdated int
 	// SeatsFound and WaitersFound match the Page, before its offsets and its limit.
 	SeatsFound, WaitersFound int
 }
@@ -65,5 +67,5 @@ func (p *Page) matchesSeat(s *seat, state MemberState) bool {
 
 func (p *Page) matchesWaiter(w *waiter, reason string) bool {
 	who := w.instance()
-	return p.matches(&who, noSeat, "", func() []string { return []string{reason} })
+	return !p.Outdated && p.matches(&who, noSeat, "", func() []string { return []string{reason} })
 }

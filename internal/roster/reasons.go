@@ -158,11 +158,21 @@ func (r *Roster) stillAlive(names []string) *Refusal {
 	return refuse(MembersAlive, "members of %s may still be alive: %s; %sdestroy them first, or use --force", r.spec.Name, some(names), stake)
 }
 
+// command has the words that differ between those which end a formation.
+type command struct{ besideQuorum, override string }
+
+var (
+	restoring  = command{"a restore would make a second cluster; stop its members first", ", or if you know that they are down use --force"}
+	recovering = command{"there is nothing to recover; `muster status` says what is wrong with it, if anything", ""}
+)
+
+func mebibytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
+
 // outOfReach is final once one of them has checked in again, and until then a wait: they may just have been destroyed.
-func (r *Roster) outOfReach(found signs) *Refusal {
+func (r *Roster) outOfReach(found signs, by command) *Refusal {
 	if len(found.calling) > 0 {
-		return refuse(MembersAlive, "members of %s still check in, and muster cannot reach their daemons, which may be working behind a firewall: %s; let muster reach them or power them off, or if you know that they are down use --force",
-			r.spec.Name, some(slices.Concat(found.calling, found.fading)))
+		return refuse(MembersAlive, "members of %s still check in, and muster cannot reach their daemons, which may be working behind a firewall: %s; let muster reach them or power them off%s",
+			r.spec.Name, some(slices.Concat(found.calling, found.fading)), by.override)
 	}
 	return notYet("muster cannot reach %s, and waits up to %s to hear whether they still check in", some(found.fading), checkinLife)
 }

@@ -4,6 +4,7 @@ package roster
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -71,11 +72,22 @@ func (r *Roster) quorumCount() string {
 	return fmt.Sprintf("%s (missing: %s)", text, some(absent))
 }
 
-// lastResort is empty until most voters have been gone for longer than a reboot: they neither answer nor check in with data.
+// lastResort is empty until most voters have been gone for longer than a reboot: they neither answer nor check in with data,
+// or they check in from other addresses, or with a daemon that fails on its data.
 func (r *Roster) lastResort() string {
-	mayRun := func(e entry) bool { return e.seat != nil && (e.seat.alive() || r.heardLately(e.seat, r.uptime.last)) }
+	isThere := func(s *seat) bool { return s.alive() || r.heardLately(s, r.uptime.last) }
+	mayRun := func(e entry) bool { return e.seat != nil && isThere(e.seat) && !e.seat.cannotServe() }
 	if r.withoutQuorumFor() < time.Duration(r.spec.ReplaceAfter) || r.tally().isMajority(mayRun) {
 		return ""
 	}
+	if r.firstMember(func(s *seat) bool { return isThere(s) && slices.Contains(s.word.orders, Salvage) }) != nil {
+		return fmt.Sprintf(", and if they cannot come back as they were, `muster recover %s --dry-run` shows what the survivors can bring back", r.spec.Name)
+	}
 	return fmt.Sprintf(", and if their data is gone for good, `muster restore` starts from a snapshot, and `muster reset %s --force` from nothing", r.spec.Name)
+}
+
+// cannotServe reports whether the member's own check-in shows that waiting will not bring it back.
+func (s *seat) cannotServe() bool {
+	hasMoved := s.word.from.IsValid() && s.word.from != s.Member.Address
+	return hasMoved || damagePattern.MatchString(s.word.problem)
 }

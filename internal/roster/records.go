@@ -18,7 +18,8 @@ const (
 	formerPrefix = "former/"
 	eventPrefix  = "event/"
 
-	revisionPrefix = "revision/"
+	revisionPrefix  = "revision/"
+	publishedPrefix = "published/"
 )
 
 // Record is a stored key of one cluster. A nil Value deletes it.
@@ -47,8 +48,8 @@ func (r *Roster) TakeChanges() []Record {
 }
 
 func (r *Roster) encode(key string) []byte {
-	kind, digits, _ := strings.Cut(key, "/")
-	number, _ := strconv.ParseInt(digits, 10, 64)
+	kind, rest, _ := strings.Cut(key, "/")
+	number, _ := strconv.ParseInt(rest, 10, 64)
 	switch kind + "/" {
 	case headKey + "/":
 		return marshal(&r.head)
@@ -56,6 +57,8 @@ func (r *Roster) encode(key string) []byte {
 		return marshal(r.spec)
 	case revisionPrefix:
 		return marshal(r.keptRevision(int(number)))
+	case publishedPrefix:
+		return marshal(r.published[rest])
 	case seatPrefix:
 		return marshal(r.seatAt(int(number)))
 	case formerPrefix:
@@ -110,6 +113,10 @@ func (r *Roster) decode(record Record) (err error) {
 		var revision Revision
 		err = json.Unmarshal(record.Value, &revision)
 		r.history = append(r.history, revision)
+	case strings.HasPrefix(key, publishedPrefix):
+		one := new(published)
+		err = json.Unmarshal(record.Value, one)
+		r.published[strings.TrimPrefix(key, publishedPrefix)] = one
 	case strings.HasPrefix(key, seatPrefix):
 		s := new(seat)
 		err = json.Unmarshal(record.Value, s)

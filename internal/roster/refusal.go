@@ -18,6 +18,7 @@ const (
 	Immutable    Code = "immutable_field"
 	NoQuorum     Code = "no_quorum"
 	Unsafe       Code = "unsafe"
+	Busy         Code = "busy"
 	MembersAlive Code = "members_alive"
 )
 

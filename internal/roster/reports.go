@@ -80,6 +80,9 @@ func (r *Roster) reportFindings() (all []Finding) {
 			one.Member = s.Name
 			if s.Member != nil && s.Member.Disk == one.disk {
 				one.Fault = s.state() == filled && !s.up()
+				if one.Fault && r.quorate() && damagePattern.MatchString(s.word.problem) {
+					one.Mend = fmt.Sprintf("if its data is damaged, `muster rebuild %s %s` sets that aside and fetches the cluster's", r.spec.Name, s.Name)
+				}
 			}
 		}
 		all = append(all, one.Finding)

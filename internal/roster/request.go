@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"net/netip"
 	"time"
+
+	"github.com/muster-boot/muster/internal/spec"
 )
 
 // Request is what an instance says of itself. The caller has checked each value's pattern. Empty means not sent.
@@ -30,6 +32,14 @@ type Request struct {
 	Problem string
 	// StoredKiB is sent at check-in: the size of its data.
 	StoredKiB uint64
+	// Config is the fingerprint that it has, and Files the stamp of the files that check-ins keep current.
+	Config Fingerprint
+	Files  string
+	// Orders are those that its scripts understand, and Result is that of the last.
+	Orders []OrderKind
+	Result Result
+	// Issued is the stamp of the certificates on its disk, and Loaded of those that its daemon started with.
+	Issued, Loaded spec.CertificateStamp
 	// Unproven says why it has not shown the identity that the spec's admission asks of a newcomer.
 	Unproven string
 	// Start is set on /start, and clear on the routes that serve a config.
@@ -50,7 +60,7 @@ func Digest(disk string) string {
 }
 
 func (q *Request) instance() instance {
-	return instance{ID: q.ID, Address: q.Address, Source: q.Source, Disk: q.Disk, Hostname: q.Hostname, Zone: q.Zone, Version: q.Version, BootToken: q.BootToken}
+	return instance{ID: q.ID, Address: q.Address, Source: q.Source, Disk: q.Disk, Hostname: q.Hostname, Zone: q.Zone, Version: q.Version, BootToken: q.BootToken, Config: q.Config}
 }
 
 func usable(address netip.Addr) bool {
@@ -191,6 +201,9 @@ func (r *Roster) noteRequest(s *seat, who *instance, q *Request, now time.Time) 
 	}
 	if q.BootToken != who.BootToken || (!q.Expires.IsZero() && !q.Expires.Equal(who.Expires)) {
 		r.edit(s, func() { who.BootToken, who.Expires = q.BootToken, cmp.Or(q.Expires, who.Expires) })
+	}
+	if q.Config != "" && q.Config != who.Config {
+		r.edit(s, func() { who.Config = q.Config })
 	}
 	if !s.isMember(who) {
 		return

@@ -18,7 +18,7 @@ func (r *Roster) Reset(forced bool, now time.Time) {
 	}
 	heard, overruled := r.unknownFormation, forced && len(r.unknownTokens.senders) > 0
 	followsBackup := (forced && r.head.Outdated) || (!r.founded() && r.head.Formation.FollowsBackup)
-	r.endFormation()
+	r.endFormation(now)
 	r.head.Formation.FollowsBackup = followsBackup
 	if next != nil {
 		r.head.Hold, r.unknownFormation = next, heard
@@ -33,7 +33,10 @@ func (r *Roster) Reset(forced bool, now time.Time) {
 
 // endFormation keeps every sign by which the formation could be known again: its disks, its token and its IDs.
 // So none of its instances is seated in the next, and its remains are never adopted.
-func (r *Roster) endFormation() {
+func (r *Roster) endFormation(now time.Time) {
+	r.abandonOperation(Cancelled, "its formation has ended", now)
+	r.forgetPublished(nil)
+	r.head.UpdateDue, r.head.Compaction = false, compaction{}
 	r.head.Formation.MemberIDs, r.head.Inherited = strings.Join(r.ids.memberIDs(), " "), nil
 	if r.founded() || len(r.search.running) > 0 {
 		r.head.AdoptUsed = slices.Clone(r.spec.Adopt)

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 )
@@ -12,6 +13,9 @@ type Restore struct {
 	SHA256 string `json:"sha256"`
 	// Loaded is set once a kind that restores into a running founder has the data.
 	Loaded bool `json:"loaded,omitempty"`
+	// Version is the oldest that can read it, if it says. Notes are what else an operator should know of it.
+	Version string   `json:"-"`
+	Notes   []string `json:"-"`
 }
 
 // Restoring returns the snapshot that is still needed, or nil.
@@ -32,11 +36,43 @@ func (r *Roster) checkRestorable() *Refusal {
 	return nil
 }
 
+// mayRead refuses a snapshot of a later minor version than the members run, which their daemon would not start from.
+func (r *Roster) mayRead(version string) *Refusal {
+	var versions []string
+	for _, s := range r.seats {
+		if s.Member != nil && s.version() != "" {
+			versions = append(versions, s.version())
+		}
+	}
+	var ran lasting
+	ran.noteVersions(versions)
+	have := cmp.Or(r.spec.Install.Version(), ran.highest)
+	if have == "" || version == "" {
+		return nil
+	}
+	if own, needed := releaseOf(have), releaseOf(version); own.before(needed) && !own.sameMinor(needed) {
+		return refuse(Unsafe, "the snapshot is from %s %d.%d, which this cluster's %s cannot read; give the spec a later install.url, or if the new instances' image has a later version use --force",
+			r.spec.Kind, needed.major, needed.minor, have)
+	}
+	return nil
+}
+
+// MayRestoreFrom is MayRestore once the snapshot has been read.
+func (r *Roster) MayRestoreFrom(from Restore, force bool, mark Mark, now time.Time) *Refusal {
+	if no := r.mayRead(from.Version); no != nil && !force {
+		return no
+	}
+	return r.MayRestore(force, mark, now)
+}
+
 // BeginRestore ends the formation. The next instance to arrive founds another, alone and from the snapshot.
 func (r *Roster) BeginRestore(from Restore, now time.Time) {
-	r.endFormation()
+	r.endFormation(now)
 	r.head.Formation.Restore = &from
 	r.emit(now, "restoring", "", "formation %d will start from snapshot %s; the instances of earlier ones are turned away", r.head.Formation.Number, from.Snapshot)
+	for _, note := range from.Notes {
+		r.emit(now, "snapshot", "", "snapshot %s: %s", from.Snapshot, note)
+	}
 }
 
 // restoresOnDisk reports whether the founder's guard has a snapshot to unpack. It then hears `existing`, on which the daemon cannot start empty.

@@ -18,6 +18,10 @@ type World struct {
 	Vet func(*spec.Spec, Facts) error
 	// ReadsPeers, if set, reports whether a config may depend on Facts.Peers.
 	ReadsPeers func(*spec.Spec) bool
+	// Fingerprint, if set, returns that of a spec.
+	Fingerprint func(*spec.Spec) Fingerprint
+	// References, if set, returns the published values of dependencies that the templates read.
+	References func(*spec.Spec) []Reference
 	// Owner, if set, names a cluster other than this one whose Identity has one of the marks, or returns "".
 	Owner func(cluster string, marks []string) string
 }
@@ -27,38 +31,44 @@ type Roster struct {
 	world World
 
 	// Stored.
-	spec     *spec.Spec
-	head     head
-	seats    []*seat // in order of index
-	formers  formers
-	events   []Event
-	history  []Revision
-	dirty    map[string]bool
-	unlogged []Event
+	spec      *spec.Spec
+	head      head
+	seats     []*seat // in order of index
+	formers   formers
+	events    []Event
+	history   []Revision
+	published map[string]*published
+	dirty     map[string]bool
+	unlogged  []Event
 
 	// Chosen by the spec.
 	membership membership
 	ids        ids
+	wanted     Fingerprint // empty until it is needed
 
 	// Derived from the seats.
-	byAddress map[netip.Addr]*seat
-	byDisk    map[string]*seat
-	byName    map[string]*seat
-	byID      map[string]*seat // of the instances that sent an id; where two sent the same, one of them or neither
-	peers     []Peer           // nil when out of date
-	openings  openings
+	byAddress  map[netip.Addr]*seat
+	byDisk     map[string]*seat
+	byName     map[string]*seat
+	byID       map[string]*seat // of the instances that sent an id; where two sent the same, one of them or neither
+	peers      []Peer           // nil when out of date
+	peersStamp string           // empty when out of date
+	openings   openings
 
 	// The rest is known only to this leader. The next starts without it, which may make it wait longer and never less.
-	uptime       uptime
-	rounds       Mark
-	observed     observation
-	waiters      waiters
-	dependencies map[string]Standing
-	resolved     map[string][]netip.Addr
-	announced    []Finding // the causes that the events have
-	failedJoin   failedJoin
-	blocker      string // why the next membership change is not being made
-	failure      string // what the cluster said to the last attempt at it
+	uptime                         uptime
+	rounds                         Mark
+	observed                       observation
+	waiters                        waiters
+	dependencies                   map[string]Standing
+	resolved                       map[string][]netip.Addr
+	announced                      []Finding // the causes that the events have
+	failedJoin                     failedJoin
+	blocker                        string // why the next membership change is not being made
+	failure                        string // what the cluster said to the last attempt at it
+	awaited                        string // what the operation waits for
+	choreEnded                     Mark
+	snapshotFailure, uploadFailure string
 
 	// Check-ins that do not fit the seats, or that fail to come.
 	callers          callers
@@ -108,6 +118,16 @@ type head struct {
 	Keys map[string]keyClaim `json:"keys,omitempty"`
 	// Annotations are the clients' own.
 	Annotations map[string]string `json:"annotations,omitempty"`
+
+	// Operation is the one that is under way, or else the last.
+	Operation *operation `json:"operation,omitempty"`
+	// UpdateDue is set from an apply under `update: auto` until its update begins.
+	UpdateDue bool      `json:"update_due,omitempty"`
+	Rotation  *rotation `json:"rotation,omitempty"`
+	// Bundles are the IDs of the bundles of CAs that the members have had before.
+	Bundles          []string   `json:"bundles,omitempty"`
+	Compaction       compaction `json:"compaction,omitzero"`
+	LastDefragmented time.Time  `json:"last_defragmented,omitzero"`
 }
 
 // formation is one life of the cluster. Token and QuorumSeen make its stage.
@@ -141,6 +161,7 @@ func Empty(world World) *Roster {
 		byName:        map[string]*seat{},
 		byID:          map[string]*seat{},
 		formers:       formers{byDisk: map[string]*former{}, byID: map[string]*former{}, byMemberID: map[string]*former{}},
+		published:     map[string]*published{},
 		callers:       callers{},
 		reports:       reports{},
 		unknownTokens: unknownTokens{senders: map[netip.Addr]sender{}},

@@ -66,13 +66,17 @@ type Probe struct {
 	Alarms []Alarm
 	// Certificate is the one that it presented, if any.
 	Certificate Validity
+	Space       Space
 }
 
 // Alarm is a state that a cluster has raised, in which it passes reads and is not fit for use.
 type Alarm struct {
+	// In Mend, NAME stands for the cluster's name.
 	MemberID, Detail, Mend string
 	// Damaged is set where that member's data must not be relied on.
 	Damaged bool
+	// Full is set where the database has no room.
+	Full bool
 }
 
 // foundDaemon also holds for one that would not talk to muster.

@@ -24,8 +24,12 @@ type seat struct {
 	// Newcomer is seated but not yet admitted. A group has none.
 	Newcomer *instance `json:"newcomer,omitempty"`
 	Lease    *lease    `json:"lease,omitempty"`
+	// Order is set while it is this seat's turn in an operation.
+	Order *order `json:"order,omitempty"`
 
 	watch    watch
+	word     word
+	comeback comeback
 	proposed Mark          // when the newcomer was seated
 	claimed  time.Time     // when the request came that the seat was last given to
 	idle     time.Duration // for how long the newcomer has not been asking to start
@@ -48,6 +52,10 @@ type instance struct {
 	// Adopted is set while it is known only from the cluster's own list. Whoever asks from its address is another machine.
 	Adopted bool  `json:"adopted,omitempty"`
 	Reach   reach `json:"reach,omitzero"`
+	// Config is empty where its scripts keep none.
+	Config Fingerprint `json:"config,omitempty"`
+	// Reconfigured is set where /start has given it other settings than Config says.
+	Reconfigured bool `json:"reconfigured,omitempty"`
 }
 
 // member is an instance that is in the cluster's membership.

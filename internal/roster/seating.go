@@ -10,13 +10,14 @@ type openings struct {
 	open      []*seat // to be inherited, in order of preference; some may have been taken since
 	replacing *seat   // holds a replace lease
 	down      []*seat // their members are down, but not yet for long enough
+	starting  []*seat // under max_joining: their members had yet to be healthy
 }
 
 func (r *Roster) findOpenings() { r.findOpeningsAmong(r.seats) }
 
 // reviseOpenings is findOpenings where only this seat has changed. It costs the same in a group of any size.
 func (r *Roster) reviseOpenings(changed *seat) {
-	seats := slices.Concat(r.openings.open, r.openings.down, []*seat{changed, r.openings.replacing})
+	seats := slices.Concat(r.openings.open, r.openings.down, r.openings.starting, []*seat{changed, r.openings.replacing})
 	seats = slices.DeleteFunc(seats, func(s *seat) bool { return s == nil || r.seatAt(s.Index) != s })
 	slices.SortFunc(seats, func(a, b *seat) int { return a.Index - b.Index })
 	r.findOpeningsAmong(slices.Compact(seats))
@@ -28,6 +29,9 @@ func (r *Roster) findOpeningsAmong(seats []*seat) {
 	for _, s := range seats {
 		if s.Lease != nil && s.Lease.Reason == Replace {
 			r.openings.replacing = s
+		}
+		if r.spec.MaxJoining > 0 && r.isStarting(s) {
+			r.openings.starting = append(r.openings.starting, s)
 		}
 		switch {
 		case s.Newcomer != nil:
@@ -104,6 +108,9 @@ func (r *Roster) seat(w *waiter, now time.Time) *Refusal {
 	}
 	if r.isHeld() {
 		return r.held(now)
+	}
+	if no := r.configObstacle(&w.Request, Existing, now); no != nil {
+		return no
 	}
 	s, no := r.membership.offer(w, now)
 	if no != nil {

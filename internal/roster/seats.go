@@ -77,9 +77,9 @@ func (r *Roster) edit(s *seat, change func()) {
 	switch after := s.peer(); {
 	case after == before:
 	case !found && at == len(r.seats)-1 && r.peers != nil:
-		r.peers = append(r.peers, after) // holders of the shorter slice never see this
+		r.peers, r.peersStamp = append(r.peers, after), "" // holders of the shorter slice never see this
 	default:
-		r.peers = nil
+		r.peers, r.peersStamp = nil, ""
 	}
 }
 
@@ -87,7 +87,7 @@ func (r *Roster) edit(s *seat, change func()) {
 func (r *Roster) drop(s *seat) {
 	r.unindex(s)
 	at, _ := r.position(s.Index)
-	r.seats = slices.Delete(r.seats, at, at+1)
+	r.seats, r.peersStamp = slices.Delete(r.seats, at, at+1), ""
 	r.dirty[numberedKey(seatPrefix, int64(s.Index))] = true
 }
 
@@ -184,7 +184,7 @@ func (r *Roster) propose(s *seat, who instance, now time.Time) {
 
 // install makes m the seat's member, in place of nobody.
 func (r *Roster) install(s *seat, m member) {
-	r.edit(s, func() { s.Member, s.Newcomer, s.Name, s.watch = &m, nil, m.Name, watch{} })
+	r.edit(s, func() { s.Member, s.Newcomer, s.Name, s.watch, s.word = &m, nil, m.Name, watch{}, word{} })
 	r.noteSuccession(s)
 	r.useApproval(&m.instance)
 }

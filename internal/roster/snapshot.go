@@ -1,6 +1,8 @@
 package roster
 
 import (
+	"cmp"
+	"fmt"
 	"net/netip"
 	"time"
 
@@ -68,12 +70,48 @@ func (r *Roster) NoteSnapshot(taken time.Time) (first time.Time) {
 	if f.FirstSnapshot.IsZero() {
 		f.FirstSnapshot = taken
 	}
-	r.head.LastSnapshot = taken
+	r.head.LastSnapshot, r.snapshotFailure = taken, ""
 	r.dirty[headKey] = true
 	return f.FirstSnapshot
 }
 
 // NoteSnapshotFailure records why there is no new snapshot.
 func (r *Roster) NoteSnapshotFailure(cause string, now time.Time) {
+	r.snapshotFailure = cause
 	r.emitOnce(now, "snapshot-failed", "", "a snapshot failed: %s", cause)
+}
+
+// FirstSnapshot returns what NoteSnapshot does. Before the formation's first snapshot it is now, so that retention spares all.
+func (r *Roster) FirstSnapshot(now time.Time) time.Time {
+	return cmp.Or(r.head.Formation.FirstSnapshot, now)
+}
+
+// NoteUpload records why the bucket lacks a snapshot, or with "" that it has all.
+func (r *Roster) NoteUpload(failure string, now time.Time) {
+	if r.uploadFailure = failure; failure != "" {
+		r.emitOnce(now, "upload-failed", "", "a snapshot was not copied to the bucket: %s", failure)
+	}
+}
+
+func (r *Roster) snapshotFindings(now time.Time) (all []Finding) {
+	every := time.Duration(r.spec.Snapshots.Every)
+	hasMissedOne := now.Sub(r.head.LastSnapshot) >= 2*every
+	// One that is only slow to arrive, as after muster was away, has not failed.
+	if every > 0 && r.formed() && hasMissedOne && r.snapshotFailure != "" {
+		newest := "there is no snapshot"
+		if !r.head.LastSnapshot.IsZero() {
+			newest = "the newest snapshot is from " + r.head.LastSnapshot.UTC().Format(time.RFC3339)
+		}
+		all = append(all, Finding{
+			Check: "snapshot", Detail: fmt.Sprintf("%s, and one is due every %s: %s", newest, r.spec.Snapshots.Every, r.snapshotFailure),
+			Mend: fmt.Sprintf("mend the cause, and try it with `muster snapshot take %s`", r.spec.Name),
+		})
+	}
+	if r.uploadFailure != "" {
+		all = append(all, Finding{
+			Check: "bucket", Detail: "a snapshot was not copied to the bucket: " + r.uploadFailure,
+			Mend: "check the service's --bucket and its credentials; muster keeps trying",
+		})
+	}
+	return all
 }

@@ -2,7 +2,10 @@ package roster
 
 // The named states, which doc.go draws. A stage and a seat's state are read from what is stored, so that they cannot disagree with it.
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // stage is how far a formation has come.
 type stage int
@@ -31,7 +34,7 @@ func (r *Roster) formed() bool { return r.stage() == formed }
 // becomeForming must be committed together with the founders' seats.
 func (r *Roster) becomeForming(token string, founders int, now time.Time) {
 	f := &r.head.Formation
-	f.Token, f.Founders, f.GossipKey = token, founders, r.newGossipKey()
+	f.Token, f.Founders, f.GossipKey = token, founders, cmp.Or(f.GossipKey, r.newGossipKey())
 	r.observed.quorateAt = r.uptime.at(now)
 	r.dirty[headKey] = true
 	r.emit(now, "founded", "", "the founders of formation %d are fixed", f.Number)

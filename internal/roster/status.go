@@ -30,6 +30,9 @@ type Status struct {
 	Tolerance *int
 	// LastSnapshot is when the newest verified snapshot was taken, or zero.
 	LastSnapshot time.Time
+	Operation    *OperationStatus
+	Published    []PublishedStatus
+	Dependencies []DependencyStatus
 }
 
 // InstanceStatus is a seated instance.
@@ -52,7 +55,11 @@ type MemberStatus struct {
 	Healthy, Leader, Founder, Retiring bool
 	// Adopted is set for a member that muster did not boot.
 	Adopted bool
-	State   MemberState
+	// Outdated is set where it would be otherwise if it booted now, and Changes names in what, where that is known.
+	Outdated bool
+	Changes  []string
+	Endpoint string
+	State    MemberState
 	// StateSince and LastCheckIn are what this leader has seen. The second is zero until it has had one.
 	StateSince, LastCheckIn time.Time
 	reach                   reach
@@ -78,6 +85,7 @@ func (r *Roster) StatusPage(page Page, now time.Time) Status {
 	status := Status{
 		Spec: r.Shown(r.spec), Revision: r.head.Revision, Formation: r.head.Formation.Number, ClusterID: r.head.Formation.ClusterID,
 		Leases: r.Leases(), BootTokens: r.bootTokens(page.Limit), Keys: r.Keys(), Findings: r.findings(now), LastSnapshot: r.head.LastSnapshot,
+		Operation: r.Operation(), Published: r.publishedStatus(now), Dependencies: r.dependencyStatus(),
 	}
 	status.Phase, status.Reason = r.phase(now)
 	if r.hasVoters() && r.formed() {
@@ -92,7 +100,7 @@ func (r *Roster) StatusPage(page Page, now time.Time) Status {
 }
 
 func (r *Roster) listSeats(status *Status, page *Page) {
-	counts, electing := &status.Counts, r.electing()
+	counts, electing, bootToken := &status.Counts, r.electing(), r.currentBootToken()
 	counts.Members = map[MemberState]int{}
 	for _, s := range r.seats {
 		var state MemberState
@@ -100,19 +108,23 @@ func (r *Roster) listSeats(status *Status, page *Page) {
 			state = r.memberState(s, electing)
 			counts.Members[state]++
 		}
+		outdated := s.Member != nil && r.isOutdated(&s.Member.instance, bootToken)
+		if outdated {
+			counts.Outdated++
+		}
 		if s.Newcomer != nil {
 			counts.Newcomers++
 		}
-		if page.matchesSeat(s, state) {
+		if (outdated || !page.Outdated) && page.matchesSeat(s, state) {
 			if page.holds(counts.SeatsFound, page.Offset) {
-				r.listSeat(status, s, state)
+				r.listSeat(status, s, state, outdated)
 			}
 			counts.SeatsFound++
 		}
 	}
 }
 
-func (r *Roster) listSeat(status *Status, s *seat, state MemberState) {
+func (r *Roster) listSeat(status *Status, s *seat, state MemberState, outdated bool) {
 	if m := s.Member; m != nil {
 		since := s.watch.shownSince
 		if state != s.watch.shown {
@@ -122,7 +134,7 @@ func (r *Roster) listSeat(status *Status, s *seat, state MemberState) {
 			InstanceStatus: m.status(s.Index), MemberID: m.MemberID, Version: s.version(), Role: m.Role,
 			State: state, StateSince: since, LastCheckIn: s.watch.lastCheckIn,
 			Healthy: s.up() || state == MemberHealthy, Leader: r.leads(s), Founder: m.Founder, Retiring: m.Retiring,
-			Adopted: m.Adopted, reach: m.Reach,
+			Adopted: m.Adopted, Outdated: outdated, Changes: r.changesFor(&m.instance), Endpoint: r.endpoint(s), reach: m.Reach,
 		})
 	}
 	if s.Newcomer != nil {

@@ -6,6 +6,7 @@ package snapshot
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/kind"
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
@@ -53,7 +55,11 @@ func runTask(task string, of spec.Kind, path, at string) error {
 	}
 	go exitBeyond(memoryLimit(info.Size()))
 	if task == verifyTask {
-		return kind.Of(of).VerifySnapshot(file)
+		contents, err := kind.Of(of).VerifySnapshot(file)
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(os.Stdout).Encode(contents)
 	}
 	now, err := time.Parse(time.RFC3339Nano, at)
 	if err != nil {
@@ -73,27 +79,39 @@ func exitBeyond(limit int64) {
 	}
 }
 
+func verify(s *spec.Spec, file *os.File, origin Origin) (contents driver.Contents, _ error) {
+	output, err := inChild(verifyTask, s, file, time.Time{})
+	if err == nil {
+		err = json.Unmarshal(output, &contents)
+	}
+	// A daemon sends every snapshot with its checksum.
+	if err == nil && contents.Unchecked && (origin == Scheduled || origin == Manual) {
+		err = fmt.Errorf("%w: it has no checksum", ErrDamaged)
+	}
+	return contents, err
+}
+
 // inChild returns ErrDamaged if the child refuses the file, or does not survive it.
-func inChild(task string, s *spec.Spec, file *os.File, now time.Time) error {
+func inChild(task string, s *spec.Spec, file *os.File, now time.Time) ([]byte, error) {
 	program, err := os.Executable()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	info, err := file.Stat()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeLimit(info.Size()))
 	defer cancel()
 	child := exec.CommandContext(ctx, program, string(s.Kind), file.Name(), now.Format(time.RFC3339Nano)) //nolint:gosec // it is this program
 	child.Env = []string{taskVariable + "=" + task, "GORACE=atexit_sleep_ms=0"}
-	cause, err := child.Output()
+	output, err := child.Output()
 	switch _, ran := errors.AsType[*exec.ExitError](err); {
 	case !ran:
-		return err
+		return output, err
 	case ctx.Err() != nil:
-		return fmt.Errorf("%w: reading it takes more than %s", ErrDamaged, timeLimit(info.Size()))
+		return nil, fmt.Errorf("%w: reading it takes more than %s", ErrDamaged, timeLimit(info.Size()))
 	default:
-		return fmt.Errorf("%w: %.200s", ErrDamaged, cmp.Or(string(cause), "its pages do not make a database"))
+		return nil, fmt.Errorf("%w: %.200s", ErrDamaged, cmp.Or(string(output), "its pages do not make a database"))
 	}
 }

@@ -65,7 +65,7 @@ func TestDamagedFilesLeaveNothing(t *testing.T) {
 	flipped[len(db)-1] ^= 1
 	for kind, files := range map[spec.Kind]map[string][]byte{
 		spec.Etcd: {
-			"empty": nil, "no checksum": db, "cut at a checksum's length": etcd[:len(etcd)-512], "a flipped bit": flipped, "another kind's": consul,
+			"empty": nil, "cut at a page": db[:2*os.Getpagesize()], "cut at a checksum's length": etcd[:len(etcd)-512], "a flipped bit": flipped, "another kind's": consul,
 			"another database": withSum(database(t, "other")), "no database": withSum(make([]byte, 32<<10)), "cut and summed again": withSum(db[:2*os.Getpagesize()]),
 		},
 		spec.Consul: {"empty": nil, "cut by a byte": consul[:len(consul)-1], "cut in half": consul[:len(consul)/2], "other state": archive(t, "other"), "another kind's": etcd},
@@ -92,7 +92,7 @@ func TestRetentionCountsEachOriginAndSparesARestore(t *testing.T) {
 		return info.ID
 	}
 	manual := save(snapshot.Manual, 1)
-	digest, err := folder.Prepare(s, save(snapshot.Scheduled, 3), time.Now())
+	prepared, err := folder.Prepare(t.Context(), s, save(snapshot.Scheduled, 3), time.Now())
 	testenv.Must(t, err)
 	save(snapshot.Scheduled, 4)
 	latest, afterClockWentBack := save(snapshot.Scheduled, 5), save(snapshot.Scheduled, 2)
@@ -102,10 +102,10 @@ func TestRetentionCountsEachOriginAndSparesARestore(t *testing.T) {
 	if want := []string{manual, afterClockWentBack, latest}; !slices.EqualFunc(list, want, func(one snapshot.Info, id string) bool { return one.ID == id }) {
 		t.Errorf("kept %v, want %q", list, want)
 	}
-	file, err := folder.OpenPrepared(s, digest)
+	file, err := folder.OpenPrepared(s, prepared.SHA256)
 	testenv.Must(t, err)
 	testenv.Must(t, file.Close())
-	if _, err := folder.Open(s, "../prod/"+manual); !errors.Is(err, snapshot.ErrNotFound) {
+	if _, err := folder.Open(t.Context(), s, "../prod/"+manual); !errors.Is(err, snapshot.ErrNotFound) {
 		t.Errorf("a path was taken for an ID: %v", err)
 	}
 }
@@ -145,6 +145,6 @@ func TestDamagedPagesAreRefusedAndTheProcessLives(t *testing.T) {
 	}
 	info, err := folder.Save(s, snapshot.Uploaded, time.Now(), from(withSum(whole)))
 	testenv.Must(t, err)
-	_, err = folder.Prepare(s, info.ID, time.Now())
+	_, err = folder.Prepare(t.Context(), s, info.ID, time.Now())
 	testenv.Must(t, err)
 }

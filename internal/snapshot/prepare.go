@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -13,39 +14,41 @@ import (
 	"time"
 
 	"github.com/muster-boot/muster/internal/kind"
+	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/internal/spec"
 )
 
 const preparedPrefix = "restore-"
 
-// Prepare makes the copy of a snapshot that the next founder starts from, and returns its SHA-256.
+// Prepare makes the copy of a snapshot that the next founder starts from.
 // The copy is verified afresh, and is out of retention's reach.
-func (f *Folder) Prepare(s *spec.Spec, id string, now time.Time) (digest string, _ error) {
+func (f *Folder) Prepare(ctx context.Context, s *spec.Spec, id string, now time.Time) (from roster.Restore, _ error) {
 	if err := checkKind(s); err != nil {
-		return "", err
+		return from, err
 	}
-	stored, err := f.Open(s, id)
+	stored, err := f.Open(ctx, s, id)
 	if err != nil {
-		return "", err
+		return from, err
 	}
+	info, _ := infoOf(id+suffix, 0)
 	defer stored.Close()
 	err = f.write(s, func(draft *os.File) (string, error) {
 		_, err := io.Copy(draft, stored)
 		if err == nil {
-			err = inChild(verifyTask, s, draft, now)
+			info.Contents, err = verify(s, draft, info.Origin)
 		}
 		if err == nil && kind.Of(s.Kind).PrepareSnapshot != nil {
-			err = inChild(prepareTask, s, draft, now)
+			_, err = inChild(prepareTask, s, draft, now)
 		}
 		if err != nil {
 			return "", err
 		}
 		hash := sha256.New()
 		_, err = io.Copy(hash, io.NewSectionReader(draft, 0, 1<<62))
-		digest = hex.EncodeToString(hash.Sum(nil))
-		return preparedPrefix + digest, err
+		from = roster.Restore{Snapshot: id, SHA256: hex.EncodeToString(hash.Sum(nil)), Version: info.Version, Notes: info.Notes}
+		return preparedPrefix + from.SHA256, err
 	})
-	return digest, err
+	return from, err
 }
 
 // OpenPrepared returns the file that Prepare made.

@@ -69,7 +69,7 @@ func (s *Spec) complete(b *budget.Budget, given map[string]int) *Error {
 		return Fault("depends_on", "a cluster cannot depend on itself")
 	}
 	completeMemberName := func() *Error { return s.completeMemberName(b) }
-	for _, step := range []func() *Error{s.completeSizes, completeMemberName, s.completeDaemon, s.completeKind, s.completeTLS, s.checkAdmission, s.checkAdopt, s.checkKeyBlocks, s.checkInstall, s.checkSettings} {
+	for _, step := range []func() *Error{s.completeSizes, completeMemberName, s.completeDaemon, s.completeKind, s.completeTLS, s.checkAdmission, s.checkAdopt, s.checkKeyBlocks, s.checkInstall, s.checkSettings, s.checkUpdate} {
 		if err := step(); err != nil {
 			return err
 		}

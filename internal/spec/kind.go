@@ -36,6 +36,8 @@ type Traits struct {
 	Founders int
 	// RestoresLive is set where a snapshot is loaded into a running founder, and not unpacked before it starts.
 	RestoresLive bool
+	// Defragments is set where the database keeps the space of what was deleted.
+	Defragments bool
 	// Foreign are the spec's fields that mean nothing for this kind.
 	Foreign []string
 	DataDir string

@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"math"
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/muster-boot/muster/internal/template/budget"
 )
 
-const (
-	maxNetworks     = 64
-	maxDependencies = 32
-)
+const maxNetworks = 64
 
 // Parse reads a spec in YAML or JSON, fills in its defaults and checks it. Its errors are of type *Error.
 func Parse(data []byte) (*Spec, error) { return parse(budget.Offline.Start(), data, noFiles) }
@@ -82,7 +78,12 @@ func (s *Spec) readers() map[string]func(value) {
 		"auth":            s.readAuth,
 		"aws":             s.readAWS,
 		"admission":       func(v value) { s.Admission = v.choice(AdmitByToken, AdmitManually, AdmitByAWS) },
-		"depends_on":      func(v value) { v.items(s.readDependency) },
+		"depends_on":      func(v value) { s.DependsOn = v.clusterNames(maxDependencies) },
+		"clients":         func(v value) { s.Clients = v.clusterNames(maxClients) },
+		"publishes":       s.readPublishes,
+		"max_joining":     func(v value) { s.MaxJoining = v.number(100_000) },
+		"update":          func(v value) { s.Update = v.choice(UpdateManually, UpdateOnApply) },
+		"maintenance":     s.readMaintenance,
 		"adopt":           func(v value) { v.items(s.readAdopt) },
 		"snapshots":       s.readSnapshots,
 		"check":           s.readCheck,
@@ -155,19 +156,6 @@ func (s *Spec) readSettings(v value) {
 func (s *Spec) readUnchecked(v value) {
 	if s.UncheckedSettings = append(s.UncheckedSettings, v.word()); len(s.UncheckedSettings) > maxSettings {
 		v.fail("at most %d may be given", maxSettings)
-	}
-}
-
-func (s *Spec) readDependency(v value) {
-	name := v.word()
-	if err := CheckName(name); err != nil {
-		v.fail("%v", err)
-	}
-	if !slices.Contains(s.DependsOn, name) {
-		s.DependsOn = append(s.DependsOn, name)
-	}
-	if len(s.DependsOn) > maxDependencies {
-		v.fail("at most %d clusters may be named", maxDependencies)
 	}
 }
 

@@ -111,15 +111,20 @@ func (s *Spec) Listing(old *Spec) []byte {
 			*c.value = ChangedMask
 		}
 	}
+	return YAML(public.JSON())
+}
+
+// YAML returns a spec that is given as JSON in the form that people write.
+func YAML(text json.RawMessage) []byte {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	root, err := readJSON(public.JSON())
+	root, err := readJSON(text)
 	if err == nil {
 		err = encoder.Encode(untagNumbers(root))
 	}
 	if err != nil {
-		return append(public.JSON(), '\n')
+		return append(slices.Clone(text), '\n')
 	}
 	return out.Bytes()
 }

@@ -43,6 +43,11 @@ type Spec struct {
 	Snapshots         Snapshots          `json:"snapshots,omitzero"`
 	Check             Check              `json:"check,omitzero"`
 	MaxUnavailable    int                `json:"max_unavailable,omitempty"`
+	MaxJoining        int                `json:"max_joining,omitempty"`
+	Publishes         []string           `json:"publishes,omitempty"`
+	Clients           []string           `json:"clients,omitempty"`
+	Update            string             `json:"update,omitempty"`
+	Maintenance       Maintenance        `json:"maintenance,omitzero"`
 	Vars              map[string]Literal `json:"vars,omitempty"`
 	Bind              map[string]string  `json:"bind,omitempty"`
 	Secrets           map[string]Literal `json:"secrets,omitempty"`
@@ -113,6 +118,16 @@ type Install struct {
 	Package string `json:"package,omitempty"`
 }
 
+var releasePattern = regexp.MustCompile(`[v_](\d+\.\d+\.\d+)[-_][^/]*$`)
+
+// Version returns the one that the archive's name has, as the makers of etcd and Consul name theirs, or "".
+func (in Install) Version() string {
+	if match := releasePattern.FindStringSubmatch(in.URL); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
 // Ports are the daemon's, the same on every member.
 type Ports struct {
 	Client uint16 `json:"client"`
@@ -123,6 +138,21 @@ type Ports struct {
 // ClientURL is where the member at address serves clients.
 func (s *Spec) ClientURL(address netip.Addr) string {
 	return s.scheme() + netip.AddrPortFrom(address, s.Ports.Client).String()
+}
+
+// Endpoint is where clients find the member at address. For a group it goes by the check, and without one is the bare address.
+func (s *Spec) Endpoint(address netip.Addr) string {
+	checked := netip.AddrPortFrom(address, s.Check.Port())
+	switch {
+	case s.Traits().Raft():
+		return s.ClientURL(address)
+	case s.Check.HTTP != "":
+		return "http://" + checked.String()
+	case s.Check.TCP != 0:
+		return checked.String()
+	default:
+		return address.String()
+	}
 }
 
 // PeerURL is where the member at address serves its peers. etcd compares these by spelling, so all come from here.

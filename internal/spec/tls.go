@@ -2,7 +2,10 @@ package spec
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"net/netip"
+	"reflect"
 	"strings"
 	"time"
 
@@ -22,6 +25,8 @@ const (
 	defaultLifetime = Duration(90 * 24 * time.Hour)
 	// minLifetime leaves two check-ins between the time to renew and the end.
 	minLifetime = 45 * time.Second
+
+	maxCertificateNames = 32
 )
 
 // managedPaths keeps certificate and key in one file, so that one rename renews both.
@@ -37,6 +42,8 @@ type Certificates struct {
 	// Managed only.
 	CAKey    string   `json:"ca_key,omitempty"`
 	Lifetime Duration `json:"lifetime,omitzero"`
+	// Names are further DNS names and addresses for every member's certificate.
+	Names []string `json:"names,omitempty"`
 
 	// Provided only.
 	ClientCert string   `json:"client_cert,omitempty"`
@@ -104,7 +111,41 @@ func (s *Spec) MemberSubject(name string, address netip.Addr) pki.Subject {
 	if server := s.ServerName(); server != "" {
 		subject.Names = append(subject.Names, server)
 	}
+	for _, name := range s.Certificates.Names {
+		if address, err := netip.ParseAddr(name); err == nil {
+			subject.Addresses = append(subject.Addresses, address)
+		} else {
+			subject.Names = append(subject.Names, name)
+		}
+	}
 	return subject
+}
+
+// CertificateStamp says what a member's certificates were made from, for a check-in that has no tool to read them.
+type CertificateStamp struct{ Bundle, Names string }
+
+func (c CertificateStamp) String() string { return c.Bundle + "-" + c.Names }
+
+// ParseCertificateStamp undoes String.
+func ParseCertificateStamp(text string) (c CertificateStamp) {
+	c.Bundle, c.Names, _ = strings.Cut(text, "-")
+	return c
+}
+
+// CertificateStamp returns the stamp that the named member's certificates would get now.
+func (s *Spec) CertificateStamp(member string) CertificateStamp {
+	return CertificateStamp{s.BundleID(), shortDigest(strings.Join(append([]string{member}, s.Certificates.Names...), " "))}
+}
+
+// BundleID stands for the CAs that the members are to trust, in their order.
+func (s *Spec) BundleID() string { return shortDigest(s.Certificates.CA) }
+
+func shortDigest(text string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(text))) }
+
+func (v value) certificateName() {
+	if e, err := ParseEndpoint(strings.TrimPrefix(v.word(), "*.")); err != nil || e.Port != 0 || e.Address.Zone() != "" {
+		v.fail("%q is not a DNS name or an IP address, with no port", Shorten(v.word()))
+	}
 }
 
 // pem reads text that is given in place, or as {file: path}.
@@ -143,6 +184,7 @@ func (s *Spec) readCertificates(v value) {
 		"ca":          func(v value) { c.CA = v.certificates() },
 		"ca_key":      func(v value) { c.CAKey = v.pem() },
 		"lifetime":    func(v value) { c.Lifetime = v.duration(minLifetime) },
+		"names":       func(v value) { c.Names = v.words(maxCertificateNames, value.certificateName) },
 		"client_cert": func(v value) { c.ClientCert = v.certificates() },
 		"client_key":  func(v value) { c.ClientKey = v.pem() },
 		"paths": func(v value) {
@@ -186,8 +228,8 @@ func (s *Spec) completeTLS() *Error {
 		}
 		c.Lifetime = cmp.Or(c.Lifetime, defaultLifetime)
 	case TLSProvided:
-		if c.CAKey != "" || c.Lifetime != 0 {
-			return Fault("certificates", "ca_key and lifetime are for `tls: managed`")
+		if c.CAKey != "" || c.Lifetime != 0 || c.Names != nil {
+			return Fault("certificates", "names, ca_key and lifetime are for `tls: managed`")
 		}
 		if c.CA == "" || c.ClientCert == "" || c.ClientKey == "" {
 			return Fault("certificates", "`tls: provided` needs ca, client_cert and client_key, for muster to call the members with")
@@ -203,7 +245,7 @@ func (s *Spec) completeTLS() *Error {
 		}
 		c.Paths.PeerCert, c.Paths.PeerKey = cmp.Or(c.Paths.PeerCert, c.Paths.Cert), cmp.Or(c.Paths.PeerKey, c.Paths.Key)
 	default:
-		if *c != (Certificates{}) {
+		if !reflect.ValueOf(*c).IsZero() {
 			return Fault("certificates", "have no effect without TLS")
 		}
 	}

@@ -1,11 +1,13 @@
 package steward
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/muster-boot/muster/internal/roster"
 	"github.com/muster-boot/muster/store"
 )
 
@@ -37,4 +39,16 @@ func FromBackup(entries []store.Entry, now time.Time) ([]store.Write, error) {
 		}
 	}
 	return writes, nil
+}
+
+// BackupState changes with any cluster's spec or formation. A backup is not worth saving of a service with no cluster,
+// nor of what may be a copy of the service: either would push out backups that are needed.
+func (s *Steward) BackupState() (state string, worthSaving bool) {
+	for _, c := range s.Clusters() {
+		_ = c.declared(func(r *roster.Roster, _ time.Time) { // one that has just been deleted is left out
+			state += fmt.Sprintln(c.name, r.Revision(), r.Formation(), r.FormationToken() != "")
+			worthSaving = worthSaving || !r.MayBeCopy()
+		})
+	}
+	return state, worthSaving
 }

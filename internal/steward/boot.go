@@ -3,6 +3,7 @@ package steward
 import (
 	"context"
 	"net/netip"
+	"strings"
 	"time"
 
 	"github.com/muster-boot/muster/internal/roster"
@@ -74,14 +75,20 @@ func (c *Cluster) KeepWaiting(ctx context.Context, source netip.Addr, reason str
 	})
 }
 
-// CheckIn returns the line to tell an instance that checks in.
-func (c *Cluster) CheckIn(ctx context.Context, q roster.Request) (line string, err error) {
+// CheckIn returns the line to tell an instance that checks in, and what follows that.
+func (c *Cluster) CheckIn(ctx context.Context, q roster.Request) (line string, todo roster.Instructions, err error) {
 	err = c.hold(ctx, 0, func(r *roster.Roster, mark roster.Mark, now time.Time) (no *roster.Refusal) {
 		q.Mark = mark
-		line, no = r.CheckIn(q, now)
+		todo = roster.Instructions{}
+		if line, no = r.CheckIn(q, now); no == nil && strings.HasPrefix(line, "ok") {
+			todo, no = r.Instruct(q, now)
+		}
+		if todo.Order != nil {
+			c.fence(r)
+		}
 		return no
 	})
-	return line, err
+	return line, todo, err
 }
 
 // InstanceReady waits for the instance to be a healthy member.

@@ -45,6 +45,9 @@ type Cluster struct {
 	restoring sync.Mutex
 	keysMu    sync.Mutex
 	keysBusy  atomic.Bool
+	choreBusy atomic.Bool
+	// unmirrored is set when a snapshot has been stored that the bucket may lack.
+	unmirrored atomic.Bool
 
 	mu       sync.Mutex
 	roster   *roster.Roster // nil when it must be read from the store again

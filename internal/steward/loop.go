@@ -35,6 +35,9 @@ func (c *Cluster) start() {
 	ctx, c.stop = context.WithCancel(c.steward.life)
 	if c.steward.Snapshots != nil {
 		c.steward.Scheduler.Go(func() { c.keepSnapshots(ctx) })
+		if c.steward.Snapshots.Bucket != nil {
+			c.steward.Scheduler.Go(func() { c.keepMirror(ctx) })
+		}
 	}
 	c.steward.Scheduler.Go(func() {
 		l := &loop{Cluster: c, least: leastRest}
@@ -68,6 +71,7 @@ func (l *loop) pass(ctx context.Context) time.Duration {
 	took := l.steward.Scheduler.Now().Sub(began)
 
 	var standing roster.Standing
+	var hasWork bool
 	err := l.declared(func(r *roster.Roster, now time.Time) {
 		// A round that shutdown cut short would show every member as down.
 		if r == prober && ctx.Err() == nil {
@@ -79,7 +83,7 @@ func (l *loop) pass(ctx context.Context) time.Duration {
 		if l.failure != nil && now.Sub(l.failed) >= storeRetry {
 			r.Touch()
 		}
-		standing = r.Standing()
+		standing, hasWork = r.Standing(), r == prober && r.HasWork(now)
 		if rest = min(max(idleRest, time.Duration(len(probes))*time.Millisecond), mostRest); action != nil || r.Busy(now) {
 			rest = busyRest
 		}
@@ -92,6 +96,9 @@ func (l *loop) pass(ctx context.Context) time.Duration {
 	l.standing.Store(&standing)
 	l.least = max(leastRest, l.share(round, probes, standing.Quorum, took))
 	l.wakeWaiters()
+	if hasWork && ctx.Err() == nil {
+		l.advance(ctx, round)
+	}
 	// After a slow commit or a pause of the whole process, the intent is left for the next round to settle.
 	if action == nil || l.steward.confirm() != nil || round.Stale(l.steward.Scheduler.Now()) {
 		return rest

@@ -86,27 +86,35 @@ func (c *Cluster) Reset(ctx context.Context, force bool) error {
 
 // Lease asks for permission to take a member down.
 func (c *Cluster) Lease(ctx context.Context, wanted roster.LeaseRequest, wait time.Duration) (lease roster.LeaseStatus, err error) {
-	err = c.repeat(ctx, wait, func(q *request) (err error) {
-		family := c.family()
-		for _, one := range family {
-			one.leasing.Lock()
-			defer one.leasing.Unlock()
-		}
-		if wanted.Neighbour, err = c.leasedNeighbour(family); err != nil {
-			return err
-		}
-		return q.ask(func(r *roster.Roster, mark roster.Mark, now time.Time) (no *roster.Refusal) {
-			wanted.Mark = mark
-			if lease, no = r.Lease(wanted, now); no == nil {
-				c.fence(r)
-			}
-			return no
+	err = c.repeat(ctx, wait, func(q *request) error {
+		return c.amongFamily(func(neighbour string) error {
+			return q.ask(func(r *roster.Roster, mark roster.Mark, now time.Time) (no *roster.Refusal) {
+				wanted.Mark, wanted.Neighbour = mark, neighbour
+				if lease, no = r.Lease(wanted, now); no == nil {
+					c.fence(r)
+				}
+				return no
+			})
 		})
 	})
 	if err == nil {
 		c.probeSoon() // the member may be the leader
 	}
 	return lease, err
+}
+
+// amongFamily runs what may grant a lease, while no dependency or dependent can. neighbour names one that has a lease out.
+func (c *Cluster) amongFamily(decide func(neighbour string) error) error {
+	family := c.family()
+	for _, one := range family {
+		one.leasing.Lock()
+		defer one.leasing.Unlock()
+	}
+	neighbour, err := c.leasedNeighbour(family)
+	if err != nil {
+		return err
+	}
+	return decide(neighbour)
 }
 
 // family returns the cluster, its dependencies and its dependents in order of name, which is the order for taking their locks.

@@ -13,36 +13,41 @@ import (
 const loadRetry = 5 * time.Second
 
 // Restore ends the formation, and has the next start from a stored snapshot. Nothing changes unless that is whole.
-func (c *Cluster) Restore(ctx context.Context, id string, force bool) error {
-	c.restoring.Lock()
-	defer c.restoring.Unlock()
-	defer c.clearPrepared()
-	return c.RestoreFrom(ctx, force, func() (roster.Restore, error) {
-		digest, err := c.steward.Snapshots.Prepare(c.Spec(), id, c.steward.Scheduler.Now())
-		return roster.Restore{Snapshot: id, SHA256: digest}, err
-	})
-}
-
-// RestoreFrom is Restore with any way to prepare the founder's file.
-func (c *Cluster) RestoreFrom(ctx context.Context, force bool, prepare func() (roster.Restore, error)) error {
+// It returns what an operator should know of the snapshot.
+func (c *Cluster) Restore(ctx context.Context, id string, force bool) (notes []string, _ error) {
 	// What will be refused is refused before a large file is copied, and a damaged file before any wait for silence.
 	err := c.hold(ctx, 0, func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
 		return r.MayRestore(force, mark, now)
 	})
 	if ignoreNotYet(err) != nil {
-		return err
+		return nil, err
 	}
-	from, err := prepare()
+	err = c.withPrepared(ctx, id, func(from roster.Restore) error {
+		notes = from.Notes
+		return c.hold(ctx, silenceWait, func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
+			no := r.MayRestoreFrom(from, force, mark, now)
+			if no == nil {
+				r.BeginRestore(from, now)
+			}
+			return no
+		})
+	})
+	return notes, err
+}
+
+// withPrepared makes the founder's file, and removes it again unless use has made it the one to start from.
+func (c *Cluster) withPrepared(ctx context.Context, id string, use func(roster.Restore) error) error {
+	if c.steward.Snapshots == nil {
+		return use(roster.Restore{Snapshot: id, SHA256: id})
+	}
+	c.restoring.Lock()
+	defer c.restoring.Unlock()
+	defer c.clearPrepared()
+	from, err := c.steward.Snapshots.Prepare(ctx, c.Spec(), id, c.steward.Scheduler.Now())
 	if err != nil {
 		return err
 	}
-	return c.hold(ctx, silenceWait, func(r *roster.Roster, mark roster.Mark, now time.Time) *roster.Refusal {
-		no := r.MayRestore(force, mark, now)
-		if no == nil {
-			r.BeginRestore(from, now)
-		}
-		return no
-	})
+	return use(from)
 }
 
 // clearPrepared keeps only the file that the store says is needed. The caller holds c.restoring.

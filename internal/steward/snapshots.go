@@ -17,6 +17,7 @@ const (
 	transferTimeout = 30 * time.Minute
 	// snapshotRetry is how long after a failure the schedule tries again, at most.
 	snapshotRetry = time.Minute
+	mirrorRetry   = 10 * time.Second
 )
 
 // ErrSnapshot means that a snapshot was begun and could not be finished.
@@ -45,6 +46,33 @@ func (c *Cluster) keepSnapshots(ctx context.Context) {
 			if _, err := c.takeSnapshot(ctx, "", snapshot.Scheduled); err != nil {
 				notBefore = clock.Now().Add(min(time.Duration(c.Spec().Snapshots.Every), snapshotRetry))
 			}
+		}
+	}
+}
+
+// keepMirror copies the folder to the bucket, on its own, so that a bucket which is away delays no snapshot.
+func (c *Cluster) keepMirror(ctx context.Context) {
+	clock := c.steward.Scheduler
+	for c.unmirrored.Store(true); ctx.Err() == nil; clock.Pause(ctx, idleRest, nil) {
+		var since time.Time
+		var mayBeCopy bool
+		if !c.unmirrored.Load() || c.declared(func(r *roster.Roster, now time.Time) { since, mayBeCopy = r.FirstSnapshot(now), r.MayBeCopy() }) != nil {
+			continue
+		}
+		// A copy of the service must not thin out the bucket of the real one.
+		if mayBeCopy || !c.Spec().Traits().Raft() {
+			continue
+		}
+		c.unmirrored.Store(false)
+		limited, cancel := context.WithTimeout(ctx, transferTimeout)
+		var failure string
+		if err := c.steward.Snapshots.Mirror(limited, c.Spec(), since); err != nil && ctx.Err() == nil {
+			failure = driver.OneLine(err)
+		}
+		cancel()
+		if c.declared(func(r *roster.Roster, now time.Time) { r.NoteUpload(failure, now) }) != nil || failure != "" {
+			c.unmirrored.Store(true)
+			clock.Pause(ctx, mirrorRetry, nil)
 		}
 	}
 }
@@ -112,6 +140,7 @@ func (c *Cluster) UploadSnapshot(ctx context.Context, fill func(io.Writer) error
 }
 
 func (c *Cluster) prune(newest snapshot.Info, since time.Time) {
+	defer c.unmirrored.Store(true)
 	if err := c.steward.Snapshots.Prune(c.Spec(), newest, since); err != nil {
 		c.steward.Log.Error().Str("cluster", c.name).Err(err).Msg("old snapshots could not be removed")
 	}

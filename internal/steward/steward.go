@@ -48,7 +48,7 @@ type Options struct {
 	// Confirm, if set, must fail unless this process is still the leader, as a commit would. A store that replicas share
 	// needs it: an answer that changes nothing has no commit to be fenced by.
 	Confirm func(context.Context) error
-	// Snapshots is where they are kept. If it is nil, none is scheduled and none may be asked for.
+	// Snapshots is where they are kept. If it is nil, as in the simulation, none is taken, and a snapshot is only its name.
 	Snapshots *snapshot.Folder
 	// Scheduler is real time where it is nil.
 	Scheduler Scheduler
@@ -102,6 +102,9 @@ func Open(ctx context.Context, options Options) (*Steward, error) {
 	}
 	return s, nil
 }
+
+// Beside runs a task for as long as the loops run.
+func (s *Steward) Beside(task func(context.Context)) { s.Scheduler.Go(func() { task(s.life) }) }
 
 // Close stops the loops and waits for them. An intent that is open stays on disk for the next start.
 func (s *Steward) Close() {

@@ -82,6 +82,8 @@ func (set *Set) facts(f roster.Facts) cty.Value {
 			// These are there for any kind, since a spec is checked without knowing those of its dependencies.
 			"ca":         cty.StringVal(dependency.CA),
 			"retry_join": textsValue(dependency.RetryJoin),
+			"endpoints":  textsValue(dependency.Endpoints),
+			"published":  publishedValue(set.referenced(name), dependency.Published),
 			"datacenter": cty.StringVal(dependency.Datacenter),
 			"gossip_key": cty.StringVal(dependency.GossipKey),
 		})
@@ -100,6 +102,9 @@ func (set *Set) facts(f roster.Facts) cty.Value {
 		"peers":        peersValue(f.Peers, set.peers),
 		"tls":          set.tls,
 		"dependencies": cty.ObjectVal(dependencies),
+	}
+	if len(set.publishes) > 0 {
+		facts["published"] = publishedValue(set.publishes, f.Published)
 	}
 	if f.InitialCluster != "" {
 		facts["initial_cluster"] = cty.StringVal(f.InitialCluster)

@@ -20,7 +20,7 @@ var (
 	guardLine = regexp.MustCompile(`(?m)^\s*ExecStartPre\s*=.*/opt/muster/guard\b`)
 	resetLine = regexp.MustCompile(`(?m)^\s*ExecStartPre\s*=\s*$`)
 
-	ownScripts = strings.Fields("/opt/muster/guard /opt/muster/lib /opt/muster/setup /opt/muster/checkin /opt/muster/install /opt/muster/fetch.py")
+	ownScripts = strings.Fields("/opt/muster/guard /opt/muster/lib /opt/muster/setup /opt/muster/checkin /opt/muster/install /opt/muster/fetch.py /opt/muster/order /opt/muster/salvage")
 )
 
 // isReserved reports whether the guard depends on the file, so that no template may write it.

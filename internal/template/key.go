@@ -17,9 +17,9 @@ type Key struct {
 }
 
 // Key returns the key of an instance's config, given whatever else that is made from. It reports false where there is none:
-// a daemon's config holds a fresh certificate, and to compare lists of peers would cost as much as to render them.
+// a daemon's or a dependent's config holds a fresh certificate, and to compare lists of peers would cost as much as to render them.
 func (set *Set) Key(format Format, f *roster.Facts, more ...string) (Key, bool) {
-	if set.hasDaemon || set.peers || set.dependencyPeers {
+	if set.hasDaemon || set.peers || set.varies {
 		return Key{}, false
 	}
 	texts := make([]byte, 0, 512)

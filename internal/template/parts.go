@@ -43,6 +43,9 @@ type piece struct {
 
 // Render returns the parts of the instance with these facts.
 func (set *Set) Render(b *budget.Budget, format Format, f roster.Facts) (Parts, error) {
+	if err := set.checkPublished(f); err != nil {
+		return Parts{}, err
+	}
 	in, err := set.scope(b, f, set.secrets)
 	if err != nil {
 		return Parts{}, err

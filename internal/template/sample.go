@@ -13,7 +13,7 @@ import (
 // dependencySize is how many peers a sample gives each cluster in depends_on.
 const dependencySize = 3
 
-const sampleGossipPort = 8301
+const sampleGossipPort, sampleClientPort = 8301, 2379
 
 // Sample makes up the facts of an instance that does not exist. A founder's peers are the founders,
 // and a joiner's are `size` members, or as many as its index needs. The index must be below max_size.
@@ -60,11 +60,16 @@ func (set *Set) Sample(b *budget.Budget, s *spec.Spec, index int, state roster.S
 	if s.Traits().Gossip() {
 		sampleGossip(s, &f)
 	}
+	if state != roster.New {
+		f.Published = samplePublished(s.Publishes)
+	}
 	for _, name := range s.DependsOn {
 		d := roster.Dependency{CA: "(the CA of " + name + ")\n", Gossip: roster.Gossip{Datacenter: "dc1", GossipKey: spec.Mask}}
+		d.Published = samplePublished(set.referenced(name))
 		for i := range dependencySize {
 			d.Peers = append(d.Peers, roster.Peer{Name: fmt.Sprint(name, "-", i), Index: i, Address: next()})
 			d.RetryJoin = append(d.RetryJoin, netip.AddrPortFrom(address, sampleGossipPort).String())
+			d.Endpoints = append(d.Endpoints, "https://"+netip.AddrPortFrom(address, sampleClientPort).String())
 		}
 		f.Dependencies[name] = d
 	}

@@ -51,6 +51,11 @@ type Set struct {
 	ownUnit         bool
 	tls             cty.Value
 	turns           chan struct{}
+	publishes       []string
+	references      []roster.Reference
+	bare            []*hcltemplate.Template // what may write a published value as it is
+	// varies is set where a config holds more than the instance's own facts.
+	varies bool
 }
 
 type template struct {
@@ -84,6 +89,7 @@ func Parse(b *budget.Budget, s *spec.Spec) (*Set, error) {
 	set := &Set{
 		serial: serials.Add(1), installsPackage: s.Install.Package != "", hasDaemon: s.Traits().Raft() || kind.Of(s.Kind).Daemon != nil,
 		tls: tlsValue(s), turns: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		publishes: s.Publishes, varies: len(s.Publishes)+len(s.DependsOn) > 0,
 	}
 	if s.Guarded() {
 		set.daemon, set.ownUnit = kind.Of(s.Kind).Daemon, s.Service == spec.ServiceGuard
@@ -118,7 +124,13 @@ func Parse(b *budget.Budget, s *spec.Spec) (*Set, error) {
 			set.noteUses(expression.Template)
 		}
 	}
+	if len(s.DependsOn) > 0 {
+		set.references = findReferences(s)
+	}
 	set.findFormats(b, s)
+	if err := set.findBareUses(b); err != nil {
+		return nil, err
+	}
 	common := maps.Clone(set.vars)
 	maps.Copy(common, set.secrets)
 	for _, t := range set.templates {
@@ -146,8 +158,8 @@ func parseTemplate(b *budget.Budget, s *spec.Spec, given spec.Template) (_ *temp
 		t.secret = t.secret || s.Secrets[name] != nil
 		t.personal = t.personal || name == "muster" || s.Bind[name] != ""
 	}
-	// A fact may be a gossip key.
-	t.secret = t.secret || (t.personal && (s.Traits().Gossip() || len(s.DependsOn) > 0))
+	// A fact may be a gossip key, or a published value.
+	t.secret = t.secret || (t.personal && (s.Traits().Gossip() || len(s.DependsOn)+len(s.Publishes) > 0))
 	return t, nil
 }
 

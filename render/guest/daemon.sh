@@ -18,7 +18,7 @@ has_foreign_data() {
 # rejoin renames the data last: until then, a check-in after a crash is told the same again.
 rejoin() {
 	# Without data the guard is asking already, and the reply may be older than its admission.
-	[ -n "$had_data" ] || return 0
+	[ -n "$had_data" ] || { rm -f "$state/held" && return; }
 	say "${reason#200 }"
 	# With no guard, an empty folder could replay `new`.
 	[ "$MUSTER_SERVICE" != none ] || return 0
@@ -27,6 +27,6 @@ rejoin() {
 	rm -f "$state/started"
 	sync "$state"
 	set_aside
-	rm -f "$state/formation"
+	rm -f "$state/formation" "$state/held"
 	daemon start --no-block
 }

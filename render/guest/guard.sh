@@ -13,6 +13,16 @@ holds_up_boot() {
 	! systemctl --quiet is-active multi-user.target && systemctl show --property Restart "$(own_unit)" | grep -Eq '=(always|on-failure)$'
 }
 
+# is_given_up asks whether the cluster has gone on without this member. With others like it, it could serve the old data.
+# The service is not in the data path, so any other answer, or none, lets the daemon start.
+is_given_up() {
+	current_address || return 1
+	answer_within=3
+	ask facts 0
+	answer_within=
+	case $status:$reply in 410:past:*) heed_end ;; *) return 1 ;; esac
+}
+
 patience=${2:-0}
 while [ "$patience" -gt 0 ] && ! has_data; do
 	sleep 1
@@ -41,7 +51,7 @@ if [ "$MUSTER_SERVICE" = guard ] && [ -n "${INVOCATION_ID:-}" ]; then
 fi
 
 # Installing here, and not from cloud-init, outlasts a reboot in the middle.
-[ ! -e /opt/muster/install ] || [ -e "$state/ended" ] || /opt/muster/install
+[ -z "${MUSTER_INSTALL_URL:-}" ] || [ -e "$state/ended" ] || sh /opt/muster/install
 
 admitted='' missing='' waited=0
 while [ -z "$admitted" ]; do
@@ -49,6 +59,10 @@ while [ -z "$admitted" ]; do
 		say "$(recall ended)"
 		daemon stop --no-block
 		exit 1
+	elif [ -e "$state/held" ]; then
+		say "waiting to start: muster is recovering the cluster"
+		: >"$obstacle"
+		sleep 1
 	elif ! volume_is_mounted; then
 		# To ask now would report the data as lost, and have the member removed.
 		say "waiting to start: $missing"
@@ -71,7 +85,7 @@ while [ -z "$admitted" ]; do
 		sleep 3
 	elif has_data; then
 		mark_started
-		break
+		is_given_up || break
 	elif [ -n "$own_settings" ] && [ ! -e "$state/started" ] && [ "$(recall admitted)" = "$(recall disk)" ]; then
 		# Its data may be in another folder, and to ask again would have a sound member removed.
 		say "starting unchecked: this unit has never kept data in $MUSTER_DATA_DIR; set data_dir in the spec to its folder"
@@ -96,4 +110,6 @@ if [ "$MUSTER_SERVICE" = builtin ]; then
 fi
 [ -z "$own_settings" ] || save "$state/admitted" "$(recall disk)"
 before_start
+# The daemon reads its CA only now.
+[ ! -e "${MUSTER_CERTIFICATE:-}" ] || sed -n 1p "$MUSTER_CERTIFICATE" >/run/muster/loaded
 printf '%s\n' "${INVOCATION_ID:-}" >/run/muster/guarded

@@ -1,13 +1,22 @@
 #!/bin/sh
 # Installs the daemon's programs from the spec's release archive, once. It tries until it succeeds.
+# `install ROOT` stages those of the update that lies in that folder, and tries only once.
 set -eu
 # shellcheck source=lib.sh
 . /opt/muster/lib
 
-[ "$(recall installed)" != "$MUSTER_INSTALL_SHA256" ] || exit 0
+into=${1:-}
+if [ -n "$into" ]; then
+	MUSTER_INSTALL_URL=
+	# shellcheck source=/dev/null
+	. "$into/etc/muster/boot.env"
+	complain() { echo "$1" | sed 's/^waiting to/cannot/' && exit 1; }
+fi
+[ -n "$MUSTER_INSTALL_URL" ] && [ "$(recall installed)" != "$MUSTER_INSTALL_SHA256" ] || exit 0
+programs=$into$programs
 work=$state/install
 rm -rf "$work"
-mkdir -p "$work/files" "$programs"
+mkdir -p "$work/files" "$programs" "$into$state"
 
 pause=1
 while :; do
@@ -51,4 +60,4 @@ for program in $MUSTER_PROGRAMS; do
 	fi
 done
 rm -rf "$work"
-save "$state/installed" "$MUSTER_INSTALL_SHA256"
+save "$into$state/installed" "$MUSTER_INSTALL_SHA256"

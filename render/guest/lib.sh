@@ -36,7 +36,21 @@ save() {
 	(umask 077 && printf '%s\n' "$2" >"$1.$$") && sync "$1.$$" && mv -f "$1.$$" "$1" && sync "${1%/*}"
 }
 
-recall() { cat "$state/$1" 2>/dev/null || true; }
+# replace FILE puts FILE.new in its place in one step. An owner and a mode that the file was given stay.
+replace() {
+	if [ -e "$1" ]; then
+		chown --reference="$1" "$1.new"
+		chmod --reference="$1" "$1.new"
+	fi
+	sync "$1.new"
+	mv -f "$1.new" "$1"
+}
+
+recall() {
+	line=
+	[ ! -e "$state/$1" ] || read -r line <"$state/$1" || true
+	printf '%s\n' "$line"
+}
 
 random() { od -An -N16 -tx1 /dev/urandom | tr -d ' \n'; }
 
@@ -129,18 +143,18 @@ ask() {
 	[ ! -e "$state/started" ] || started=1
 	options=$(
 		route_options "$1"
-		printf 'max-time = "%s"\n' $(($2 + 10))
+		printf 'max-time = "%s"\n' $(($2 + ${answer_within:-10}))
 		printf 'data-urlencode = "%s"\n' "hostname=$MUSTER_HOSTNAME" "zone=$MUSTER_ZONE" "version=$(daemon_version)" "started=$started" "wait=$2"
 		shift 2
-		printf 'data-urlencode = "%s"\n' "$@"
+		printf 'data-urlencode = "%s"\n' "config=$(recall config)" "$@"
 	)
-	if status=$(fetch "/run/muster/$1.reply" "$options"); then
-		reply=$(cat "/run/muster/$1.reply" 2>/dev/null) || reply=
+	if status=$(fetch "/run/muster/$1.$$" "$options"); then
+		reply=$(cat "/run/muster/$1.$$" 2>/dev/null) || reply=
 		reason="$status $reply"
 	else
 		reason=$status status=000 reply=
 	fi
-	rm -f "/run/muster/$1.reply"
+	rm -f "/run/muster/$1.$$"
 	# A proxy's error page may repeat the URL.
 	case $reason in *"${MUSTER_BOOT_URL##*/}"*) reason=$status ;; esac
 	reason=$(one_line "$reason")
@@ -151,6 +165,20 @@ ask() {
 
 # field NAME prints one value of the reply. The reply is never run as shell.
 field() { printf '%s\n' "$reply" | sed -n "s/^$1=//p" | tr -d "'"; }
+
+# is_list reports whether the reply is a whole list of files: a line of MODE OWNER :BASE64 PATH for each, and then #end.
+is_list() { [ "$status" = 200 ] && printf '%s\n' "$reply" | tail -n 1 | grep -q '^#end '; }
+
+# write_list ROOT writes the reply's files below that folder.
+write_list() {
+	printf '%s\n' "$reply" | sed '$d' | while read -r mode owner content path; do
+		mkdir -p "$1${path%/*}"
+		(umask 077 && printf %s "${content#:}" | base64 -d >"$1$path.new")
+		[ "$owner" = - ] || chown "$owner" "$1$path.new"
+		chmod "$mode" "$1$path.new"
+		replace "$1$path"
+	done
+}
 
 # heed_end ends this instance's part in the cluster, for good, if the reply says so. A bare 410 may be anyone's.
 heed_end() {

@@ -55,8 +55,11 @@ hide_secrets() {
 	}' | sed -E 's#://([^/ ]*@)?([^/?", ]*)[^", ]*#://\2#g; s/((token|secret|password|key)"?(=|": *)"?)[^", ]+/\1***/Ig'
 }
 
-# problem prints one line, or nothing. It has no double quote or backslash, which curl's options would take for their own.
+# for_report makes a line fit to send. It has no double quote or backslash, which curl's options would take for their own.
+for_report() { hide_secrets | tr '"\134' "' " | tr -cd ' -~' | cut -c1-400; }
+
+# problem prints one line, or nothing.
 problem() {
 	[ "$MUSTER_SERVICE" != none ] || return 0
-	find_problem 2>/dev/null | sed -n 1p | hide_secrets | tr '"\134' "' " | tr -cd ' -~' | cut -c1-400
+	find_problem 2>/dev/null | sed -n 1p | for_report
 }

@@ -20,7 +20,7 @@ import (
 const (
 	// skew is how far behind the clock of a machine that has just booted may be.
 	skew = time.Hour
-	// authorityYears is long because etcd reads its CA only when it starts, and muster does not replace one.
+	// authorityYears is long because to replace a CA takes two restarts of every member, and new files for every client.
 	authorityYears = 30
 )
 
@@ -65,6 +65,15 @@ func ParseAuthority(p Pair) (*Authority, error) {
 		return nil, errors.New("the certificate is not a CA's: it may not sign others")
 	}
 	return &Authority{p.Certificate, pair.Leaf, key}, nil
+}
+
+// CheckAuthority reports whether a pair can sign today.
+func CheckAuthority(p Pair) error {
+	authority, err := ParseAuthority(p)
+	if err == nil {
+		_, _, err = authority.Issue(Subject{}, time.Now(), time.Minute)
+	}
+	return err
 }
 
 // Subject is whom a certificate is for. One with addresses or names is good for a server as well as a client.

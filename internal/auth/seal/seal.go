@@ -13,6 +13,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/saved"
@@ -39,6 +41,9 @@ type Key string
 
 // For derives the secret for one purpose.
 func (k Key) For(purpose string) []byte {
+	if secret := k.carried(purpose); secret != nil {
+		return secret
+	}
 	secret, err := hkdf.Key(sha256.New, []byte(k), nil, "muster "+purpose, 32)
 	if err != nil {
 		panic(err) // only a length can be wrong
@@ -61,7 +66,12 @@ func (k Key) ServiceCA() *pki.Authority { return pki.DeriveAuthority(k.For("serv
 // Store reads and writes the records of another in the clear.
 type Store struct {
 	inner Records
-	aead  cipher.AEAD
+
+	mu      sync.RWMutex // held for writing only by Rekey
+	key     Key
+	sealer  cipher.AEAD
+	openers []cipher.AEAD
+	aliases map[alias]uint64
 }
 
 // IsSealed reports whether the store already has a key.
@@ -72,24 +82,35 @@ func IsSealed(ctx context.Context, inner Records) (bool, error) {
 
 // Over seals without looking at the store: for one that is about to be given all the records of another.
 func Over(inner Records, key Key) *Store {
-	block, err := aes.NewCipher(key.For("store"))
-	s := &Store{inner: inner}
+	sealer := key.aead()
+	return &Store{inner: inner, key: key, sealer: sealer, openers: []cipher.AEAD{sealer}}
+}
+
+func (k Key) aead() (aead cipher.AEAD) {
+	block, err := aes.NewCipher(k.For("store"))
 	if err == nil {
-		s.aead, err = cipher.NewGCMWithRandomNonce(block)
+		aead, err = cipher.NewGCMWithRandomNonce(block)
 	}
 	if err != nil {
 		panic(err) // only a length can be wrong
 	}
-	return s
+	return aead
 }
 
 // Unseal turns entries of a sealed store into the clear.
 func Unseal(entries []store.Entry, key Key) error { return Over(nil, key).open(entries) }
 
 // Open checks the key against the store, or makes it the key of a store that has none.
-func Open(ctx context.Context, inner Records, key Key) (*Store, error) {
+// next is empty unless the key is being changed. The store may then be under either.
+func Open(ctx context.Context, inner Records, key, next Key) (*Store, error) {
 	s := Over(inner, key)
 	entries, err := inner.List(ctx, checkKey)
+	if next != "" {
+		if len(entries) > 0 && Unseal(slices.Clone(entries), next) == nil {
+			s, next = Over(inner, next), key
+		}
+		s.openers = append(s.openers, next.aead())
+	}
 	switch {
 	case err != nil:
 	case len(entries) == 0:
@@ -102,6 +123,8 @@ func Open(ctx context.Context, inner Records, key Key) (*Store, error) {
 
 // List implements Records.
 func (s *Store) List(ctx context.Context, prefix string) ([]store.Entry, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
 	entries, err := s.inner.List(ctx, prefix)
 	if err != nil {
 		return nil, err
@@ -111,8 +134,13 @@ func (s *Store) List(ctx context.Context, prefix string) ([]store.Entry, error) 
 
 func (s *Store) open(entries []store.Entry) (err error) {
 	for i, entry := range entries {
-		// The record's key is authenticated with it, so that one record cannot be passed off as another.
-		if entries[i].Value, err = s.aead.Open([]byte{}, nil, entry.Value, []byte(entry.Key)); err != nil {
+		for _, opener := range s.openers {
+			// The record's key is authenticated with it, so that one record cannot be passed off as another.
+			if entries[i].Value, err = opener.Open([]byte{}, nil, entry.Value, []byte(entry.Key)); err == nil {
+				break
+			}
+		}
+		if err != nil {
 			return fmt.Errorf("the store is damaged and was left as it is; restore it from a backup: record %q fails its check", entry.Key)
 		}
 	}
@@ -121,10 +149,15 @@ func (s *Store) open(entries []store.Entry) (err error) {
 
 // Commit implements Records.
 func (s *Store) Commit(ctx context.Context, writes []store.Write) (uint64, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
 	sealed := make([]store.Write, len(writes))
 	for i, write := range writes {
 		if sealed[i] = write; write.Value != nil {
-			sealed[i].Value = s.aead.Seal(nil, nil, write.Value, []byte(write.Key))
+			sealed[i].Value = s.sealer.Seal(nil, nil, write.Value, []byte(write.Key))
+		}
+		if version, rekeyed := s.aliases[alias{write.Key, write.Version}]; rekeyed {
+			sealed[i].Version = version
 		}
 	}
 	return s.inner.Commit(ctx, sealed)

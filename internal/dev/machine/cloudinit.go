@@ -50,7 +50,7 @@ func (m *Machine) Ask(ctx context.Context, route string, wait int) (status int, 
 	case "start":
 		form.Set("version", versionPattern.FindString(m.versionText()))
 	}
-	status, body, err = m.post(ctx, route, form.Encode())
+	status, body, err = m.call(ctx, http.MethodPost, route, form.Encode())
 	if route == "start" && status == http.StatusOK && m.Dir != "" {
 		err = m.write(stateDir+"answered", "1\n")
 	}

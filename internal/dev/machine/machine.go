@@ -84,7 +84,13 @@ func (m *Machine) PowerOff() {
 	m.running.Wait()
 }
 
-// Mute stops the check-ins, or lets them go on.
+func (m *Machine) isMuted() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.muted
+}
+
+// Mute stops the check-ins and the guard's question whether the member was given up, or lets them go on.
 func (m *Machine) Mute(muted bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -5,6 +5,8 @@ package machine
 import (
 	"cmp"
 	"context"
+	"encoding/base64"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -49,8 +51,8 @@ func (m *Machine) dial(ctx context.Context, network, address string) (connection
 	return connection, err
 }
 
-func (m *Machine) post(ctx context.Context, route, form string) (status int, body string, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, m.BootURL+"/"+route, strings.NewReader(form))
+func (m *Machine) call(ctx context.Context, method, route, form string) (status int, body string, err error) {
+	request, err := http.NewRequestWithContext(ctx, method, m.BootURL+"/"+route, strings.NewReader(form))
 	if err != nil {
 		return 0, "", err
 	}
@@ -82,7 +84,10 @@ func (m *Machine) startRelay() (string, error) {
 func (m *Machine) relay(w http.ResponseWriter, r *http.Request) {
 	route := path.Base(r.URL.Path)
 	form, _ := io.ReadAll(r.Body) // the service refuses one that is cut short
-	status, body, err := m.post(r.Context(), route, string(form))
+	if m.isMuted() && (route == "checkin" || route == "facts") {
+		panic(http.ErrAbortHandler)
+	}
+	status, body, err := m.call(r.Context(), r.Method, route+"?"+r.URL.RawQuery, string(form))
 	if err != nil {
 		panic(http.ErrAbortHandler)
 	}
@@ -97,9 +102,27 @@ func (m *Machine) relay(w http.ResponseWriter, r *http.Request) {
 		m.states = append(m.states, "existing")
 	}
 	m.mu.Unlock()
-	if route != "snapshot" {
+	switch {
+	case status == http.StatusOK && (route == "files" || route == "order"):
+		body = m.movedList(body)
+	case route != "snapshot":
 		body = m.moved(body)
 	}
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, body) // the script may have been killed
+}
+
+// movedList is moved for a list of files, each of which lands in the machine's folder.
+func (m *Machine) movedList(list string) string {
+	var moved strings.Builder
+	for line := range strings.Lines(list) {
+		words := strings.SplitN(line, " ", 4)
+		if len(words) < 4 {
+			moved.WriteString(line)
+			continue
+		}
+		content, _ := base64.StdEncoding.DecodeString(words[2][1:]) // the service wrote it
+		fmt.Fprintf(&moved, "%s %s :%s %s", words[0], words[1], base64.StdEncoding.EncodeToString([]byte(m.moved(string(content)))), m.Dir+words[3])
+	}
+	return moved.String()
 }

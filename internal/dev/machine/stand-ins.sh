@@ -15,18 +15,22 @@ ip() {
 systemctl() {
 	if [ "$1 ${2:-}" = "show --value" ]; then
 		{ read -r value <"$root/run/systemd/$4" && echo "$value"; } 2>/dev/null || true
-	else
+	elif [ "$1" != daemon-reload ]; then
 		fetch /dev/null "url = \"$relay/systemctl\"
 noproxy = \"*\"
 data-urlencode = \"words=$*\"" >/dev/null
 	fi
 }
 
-# The scripts run the daemon only to learn its version.
+# A program that install has brought is first on the PATH. With more than one argument it is run in the background, on a copy of the data.
 daemon_program() {
-	name=$1
+	program=$image_program
+	for folder in "$root/usr/local/bin" "${PATH%%:*}"; do
+		case $folder in "$root"/*) [ ! -x "$folder/$1" ] || program=$folder/$1 ;; esac
+	done
 	shift
-	if [ -x "$root/usr/local/bin/$name" ]; then "$root/usr/local/bin/$name" "$@"; else printf '%s\n' "$version_text"; fi
+	[ $# = 1 ] || exec "$program" "$@"
+	if [ "$program" = "$image_program" ]; then printf '%s\n' "$version_text"; else "$program" "$@"; fi
 }
 etcd() { daemon_program etcd "$@"; }
 consul() { daemon_program consul "$@"; }

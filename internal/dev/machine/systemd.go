@@ -36,7 +36,7 @@ func (m *Machine) furnish() error {
 	var variables driver.Env
 	for name, value := range map[string]string{
 		"relay": relay, "root": m.Dir, "data_dir": m.DataDir(), "own_address": m.Address.String(),
-		"version_text": m.versionText(), "etcdutl": cmp.Or(m.Etcdutl, "false"), "log_file": m.LogFile(),
+		"version_text": m.versionText(), "image_program": m.Etcd + m.Consul, "etcdutl": cmp.Or(m.Etcdutl, "false"), "log_file": m.LogFile(),
 	} {
 		variables.Set(name, value)
 	}
@@ -82,10 +82,7 @@ func (m *Machine) runScript(ctx context.Context, input, name string, args ...str
 
 func (m *Machine) keepCheckingIn() {
 	for ; m.power.Err() == nil; pause(m.power, m.CheckinEvery) {
-		m.mu.Lock()
-		muted := m.muted
-		m.mu.Unlock()
-		if muted {
+		if m.isMuted() {
 			continue
 		}
 		if err := m.script(m.power, "checkin"); err != nil && m.power.Err() == nil {

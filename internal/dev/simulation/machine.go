@@ -268,7 +268,7 @@ func (m *machine) checkIn() {
 			return
 		}
 		sent, harms, listed, formation := w.now, w.harms, m.entry(), w.ledger.head.Formation.Number
-		line, err := c.CheckIn(p.life, q)
+		line, _, err := c.CheckIn(p.life, q)
 		if err == nil {
 			p.view.checkIns[sender{q.Disk, q.Address}] = checkIn{sent, formation, false}
 			m.noteUnknownFormation(p)

@@ -296,7 +296,8 @@ func (w *world) end(command ending, force bool) {
 		case resetting:
 			err = w.count(reset, c.Reset(p.life, force))
 		case restoring:
-			err = w.count(restore, c.RestoreFrom(p.life, force, func() (roster.Restore, error) { return roster.Restore{Snapshot: "s", SHA256: "sum"}, nil }))
+			_, err = c.Restore(p.life, "s", force)
+			err = w.count(restore, err)
 		case deleting:
 			err = w.count(deletion, c.Delete(p.life, force, 0))
 		}

@@ -19,7 +19,7 @@ var Kind = &driver.Kind{
 		Membership:    spec.JoinsByItself,
 		RestoresLive:  true,
 		MaxSize:       100,
-		Foreign:       []string{"check", "max_unavailable", "auth.user", "auth.password"},
+		Foreign:       []string{"check", "max_unavailable", "auth.user", "auth.password", "maintenance", "publishes", "max_joining"},
 		DataDir:       "/var/lib/consul",
 		Ports:         spec.Ports{Client: 8500, Peer: 8300, Gossip: 8301},
 		TLSClientPort: 8501,
@@ -37,14 +37,21 @@ var Kind = &driver.Kind{
 		Name:         "consul",
 		Programs:     "consul",
 		Unit:         driver.GuestFile(guest, "consul.service"),
+		Salvage:      driver.GuestFile(guest, "consul-salvage.sh"),
 		ExecStart:    driver.ExecStart(`consul\s+agent\b`),
 		SettingsFile: "/etc/muster/consul.json",
 		Settings:     settings,
 	},
 	OpenKeys: openKeys,
-	ClientEnv: func(endpoints, ca, cert, key string) [][2]string {
+	ClientEnv: func(endpoints, ca, cert, key, token string) [][2]string {
 		first, _, _ := strings.Cut(endpoints, ",")
-		return [][2]string{{"CONSUL_HTTP_ADDR", first}, {"CONSUL_CACERT", ca}, {"CONSUL_CLIENT_CERT", cert}, {"CONSUL_CLIENT_KEY", key}}
+		settings := [][2]string{{"CONSUL_HTTP_ADDR", first}, {"CONSUL_CACERT", ca}, {"CONSUL_CLIENT_CERT", cert}, {"CONSUL_CLIENT_KEY", key}}
+		if token != "" {
+			return append(settings, [2]string{"CONSUL_HTTP_TOKEN", token})
+		}
+		return settings
 	},
+	Grant:          grant,
+	ScrapeLabels:   map[string]string{"__metrics_path__": "/v1/agent/metrics", "__param_format": "prometheus"},
 	VerifySnapshot: verifySnapshot,
 }

@@ -37,7 +37,7 @@ func FuzzVerifySnapshot(f *testing.F) {
 		file, err := os.Open(path)
 		testenv.Must(t, err)
 		defer file.Close()
-		switch err := verifySnapshot(file); {
+		switch _, err := verifySnapshot(file); {
 		case bytes.Equal(content, whole.Bytes()):
 			testenv.Must(t, err)
 		case err == nil && !bytes.Contains(content, []byte("  state.bin")):

@@ -2,9 +2,11 @@ package consul
 
 import (
 	"archive/tar"
+	"bytes"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/hashicorp/consul/api"
 
+	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
 )
 
@@ -57,7 +60,18 @@ func (*Driver) Load(ctx context.Context, founder roster.Source, snapshot io.Read
 }
 
 // verifySnapshot reads a gzipped tar of meta.json, state.bin and their SHA256SUMS.
-func verifySnapshot(file *os.File) error {
+func verifySnapshot(file *os.File) (driver.Contents, error) {
+	var text bytes.Buffer
+	if err := readArchive(file, &text); err != nil {
+		return driver.Contents{}, err
+	}
+	var meta struct{ Term, Index uint64 }
+	err := json.Unmarshal(text.Bytes(), &meta)
+	return driver.Contents{Position: [2]uint64{meta.Term, meta.Index}}, err
+}
+
+// readArchive checks the sums, and copies meta.json to meta.
+func readArchive(file *os.File, meta io.Writer) error {
 	unzipped, err := gzip.NewReader(file)
 	if err != nil {
 		return err
@@ -74,7 +88,11 @@ func verifySnapshot(file *os.File) error {
 		case header.Name == "SHA256SUMS":
 			stated, err = io.ReadAll(io.LimitReader(archive, 4096))
 		case header.Name == "meta.json" || header.Name == "state.bin":
-			_, err = io.Copy(hash, archive)
+			to := io.Writer(hash)
+			if header.Name == "meta.json" {
+				to = io.MultiWriter(hash, meta)
+			}
+			_, err = io.Copy(to, archive)
 			sums[header.Name] = fmt.Sprintf("%x  %s", hash.Sum(nil), header.Name)
 		default:
 			err = errors.New("it holds a file that Consul's snapshots do not")

@@ -29,11 +29,27 @@ type Kind struct {
 	// OpenKeys connects to the KV store through the voter at an address.
 	OpenKeys func(context.Context, *spec.Spec, netip.Addr) (keys.Store, error)
 	// ClientEnv returns the names and values of the variables that point the daemon's own CLI at a cluster.
-	ClientEnv func(endpoints, caFile, certFile, keyFile string) [][2]string
+	ClientEnv func(endpoints, caFile, certFile, keyFile, token string) [][2]string
+	// Grant sets up limited access through the voter at an address.
+	Grant func(context.Context, *spec.Spec, netip.Addr, Access) (Login, error)
+	// ScrapeLabels are those that Prometheus needs to find a member's metrics on its client port.
+	ScrapeLabels map[string]string
 	// VerifySnapshot reads the file from its start.
-	VerifySnapshot func(*os.File) error
+	VerifySnapshot func(*os.File) (Contents, error)
 	// PrepareSnapshot, if set, makes a verified copy fit to start the next formation from.
 	PrepareSnapshot func(file *os.File, now time.Time) error
+}
+
+// Contents is what a snapshot says of itself.
+type Contents struct {
+	// Position is greater for the newer of two snapshots of one cluster. Its first number counts most.
+	Position [2]uint64
+	// Version is the oldest that can read it, or "".
+	Version string
+	// Unchecked is set where it has no checksum.
+	Unchecked bool
+	// Notes are what an operator should know before a restore.
+	Notes []string
 }
 
 // Driver probes and changes one cluster. Its methods are called one at a time.
@@ -49,6 +65,11 @@ type Driver interface {
 type Snapshotter interface {
 	// Snapshot streams a member's data to w, in the daemon's own format.
 	Snapshot(ctx context.Context, from roster.Source, w io.Writer) error
+}
+
+// Maintainer is a Driver of a kind that defragments.
+type Maintainer interface {
+	Maintain(ctx context.Context, chore roster.Chore) error
 }
 
 // Loader is a Driver of a kind that restores into a running founder.

@@ -14,6 +14,8 @@ type Daemon struct {
 	Name     string // of its program, its user and its unit
 	Programs string // what install takes from an archive
 	Unit     string
+	// Salvage is /opt/muster/salvage, which defines may_salvage and make_snapshot for the order script.
+	Salvage string
 	// ExecStart matches the line by which a user's own unit starts a member.
 	ExecStart    *regexp.Regexp
 	SettingsFile string

@@ -12,7 +12,7 @@ import (
 // A status gives each alarm as text, such as `memberID:42 alarm:NOSPACE`. The call that lists them would write to the log in every round.
 var alarmPattern = regexp.MustCompile(`^(?:memberID:\s*(\d+)\s+)?alarm:\s*(\w{1,32})`)
 
-const makeRoom = "delete what is not needed, run `etcdctl compact` and `etcdctl defrag` on every member or raise quota-backend-bytes, and then run `etcdctl alarm disarm`"
+const makeRoom = "run `muster defragment NAME`, which drops the history of every key; if that frees too little, delete keys or raise quota-backend-bytes first"
 
 func alarms(status *pb.StatusResponse) (all []roster.Alarm) {
 	for _, text := range status.GetErrors() {
@@ -25,17 +25,17 @@ func alarms(status *pb.StatusResponse) (all []roster.Alarm) {
 		switch match[2] {
 		case "NOSPACE":
 			alarm.Detail += ": the database has reached its quota, and the cluster refuses writes"
-			alarm.Mend = makeRoom
+			alarm.Mend, alarm.Full = makeRoom, true
 		case "CORRUPT":
 			alarm.Detail += ": this member's data differs from the others', and the cluster refuses writes"
-			alarm.Mend = "compare `etcdctl endpoint hashkv --cluster`, retire the member that differs, and then run `etcdctl alarm disarm`"
+			alarm.Mend = "compare `etcdctl endpoint hashkv --cluster`, run `muster rebuild NAME MEMBER` for the one that differs, and then run `etcdctl alarm disarm`"
 			alarm.Damaged = true
 		}
 		all = append(all, alarm)
 	}
 	// etcd raises NOSPACE only on a write, so there is none just after a disarm that freed nothing. It gives its quota from 3.6 on.
 	if quota := status.GetDbSizeQuota(); all == nil && quota > 0 && status.GetDbSize() >= quota {
-		all = append(all, roster.Alarm{MemberID: hexID(status.GetHeader().GetMemberId()), Detail: "its database has reached its quota, so the next write raises NOSPACE", Mend: makeRoom})
+		all = append(all, roster.Alarm{MemberID: hexID(status.GetHeader().GetMemberId()), Detail: "its database has reached its quota, so the next write raises NOSPACE", Mend: makeRoom, Full: true})
 	}
 	return all
 }

@@ -28,13 +28,14 @@ type Driver struct {
 type access struct {
 	tls          string
 	ports        spec.Ports
-	certificates spec.Certificates
+	certificates [4]string
 	auth         spec.Auth
 }
 
 // follow starts afresh when the spec's credentials have changed.
 func (d *Driver) follow(s *spec.Spec) {
-	next := access{s.TLS, s.Ports, s.Certificates, s.Auth}
+	c := &s.Certificates
+	next := access{s.TLS, s.Ports, [4]string{c.CA, c.CAKey, c.ClientCert, c.ClientKey}, s.Auth}
 	if next == d.access {
 		return
 	}

@@ -20,13 +20,14 @@ var Kind = &driver.Kind{
 	Traits: spec.Traits{
 		Membership:    spec.AddedByMuster,
 		MaxSize:       100,
-		Foreign:       []string{"check", "max_unavailable", "datacenter", "ports.gossip", "auth.token"},
+		Foreign:       []string{"check", "max_unavailable", "datacenter", "ports.gossip", "auth.token", "publishes", "max_joining"},
 		RemoveCommand: "etcdctl member remove",
 		LearnersSince: "3.4.0",
 		// The floors are those of etcd's upgrade guides. 3.7.0 and 3.7.1 panic on a log that 3.5 wrote, which a 3.6 cluster may still have.
 		Upgrades:       []spec.Upgrade{{From: "3.5.32", To: "3.6.0"}, {From: "3.6.11", To: "3.7.2"}},
 		DataDir:        "/var/lib/etcd",
 		Ports:          spec.Ports{Client: 2379, Peer: 2380},
+		Defragments:    true,
 		FlatKeys:       true,
 		CheckSetting:   checkSetting,
 		SettingWarning: settingWarning,
@@ -38,14 +39,16 @@ var Kind = &driver.Kind{
 		Name:         "etcd",
 		Programs:     "etcd etcdctl etcdutl",
 		Unit:         driver.GuestFile(guest, "etcd.service"),
+		Salvage:      driver.GuestFile(guest, "etcd-salvage.sh"),
 		ExecStart:    driver.ExecStart(`etcd(?:\s+[-$\\]|\s*$)`),
 		SettingsFile: "/etc/muster/etcd.env",
 		Settings:     settings,
 	},
 	OpenKeys: openKeys,
-	ClientEnv: func(endpoints, ca, cert, key string) [][2]string {
+	ClientEnv: func(endpoints, ca, cert, key, _ string) [][2]string {
 		return [][2]string{{"ETCDCTL_ENDPOINTS", endpoints}, {"ETCDCTL_CACERT", ca}, {"ETCDCTL_CERT", cert}, {"ETCDCTL_KEY", key}}
 	},
+	Grant:           grant,
 	VerifySnapshot:  verifySnapshot,
-	PrepareSnapshot: bumpRevision,
+	PrepareSnapshot: prepareSnapshot,
 }

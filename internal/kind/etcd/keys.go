@@ -16,11 +16,16 @@ import (
 type keyStore struct{ client *clientv3.Client }
 
 func openKeys(ctx context.Context, s *spec.Spec, address netip.Addr) (keys.Store, error) {
-	client, err := clientv3.New(clientv3.Config{
+	client, err := newClient(ctx, s, address)
+	return keyStore{client}, err
+}
+
+// newClient logs in as root, for a few calls to one voter.
+func newClient(ctx context.Context, s *spec.Spec, address netip.Addr) (*clientv3.Client, error) {
+	return clientv3.New(clientv3.Config{
 		Context: ctx, Endpoints: []string{s.ClientURL(address)}, TLS: driver.ClientTLS(s, "root"), Username: s.Auth.User, Password: s.Auth.Password,
 		DialTimeout: changeTimeout, Logger: zap.NewNop(), DialOptions: []grpc.DialOption{grpc.WithNoProxy()}, MaxCallRecvMsgSize: 64 << 20,
 	})
-	return keyStore{client}, err
 }
 
 func (k keyStore) List(ctx context.Context, prefix string) ([]keys.Pair, error) {

@@ -99,6 +99,7 @@ func (d *Driver) probeClientPort(ctx context.Context, s *spec.Spec, address neti
 		Version:   versionPattern.FindString(status.GetVersion()),
 		Applied:   status.GetRaftAppliedIndex(),
 		Alarms:    alarms(status),
+		Space:     roster.Space{Size: status.GetDbSize(), InUse: status.GetDbSizeInUse(), Quota: status.GetDbSizeQuota(), Revision: status.GetHeader().GetRevision()},
 	}
 	if secured, is := other.AuthInfo.(credentials.TLSInfo); is {
 		probe.Certificate = driver.ValidityOf(secured.State)

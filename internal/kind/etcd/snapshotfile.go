@@ -5,11 +5,16 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"time"
 
 	"go.etcd.io/bbolt"
+	pb "go.etcd.io/etcd/api/v3/etcdserverpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/muster-boot/muster/internal/kind/driver"
 )
 
 const (
@@ -20,36 +25,68 @@ const (
 )
 
 var (
-	keyBucket, metaBucket = []byte("key"), []byte("meta")
-	scheduledCompaction   = []byte("scheduledCompactRev")
-	finishedCompaction    = []byte("finishedCompactRev")
+	keyBucket, metaBucket      = []byte("key"), []byte("meta")
+	alarmBucket, clusterBucket = []byte("alarm"), []byte("cluster")
+	consistentIndex            = []byte("consistent_index")
+	clusterVersion             = []byte("clusterVersion")
+	scheduledCompaction        = []byte("scheduledCompactRev")
+	finishedCompaction         = []byte("finishedCompactRev")
 
 	errNotEtcd = errors.New("it holds no etcd database")
 )
 
-func verifySnapshot(file *os.File) error {
+// verifySnapshot also takes a member's own member/snap/db, which is a snapshot less the checksum.
+func verifySnapshot(file *os.File) (contents driver.Contents, _ error) {
 	size, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
-		return err
+		return contents, err
 	}
-	if size < blockSize || size%blockSize != sha256.Size {
-		return errors.New("it does not end in etcd's checksum")
+	if contents.Unchecked = size%blockSize == 0; size < blockSize || (!contents.Unchecked && size%blockSize != sha256.Size) {
+		return contents, errors.New("it does not end in etcd's checksum")
 	}
-	stated := make([]byte, sha256.Size)
-	if _, err := file.ReadAt(stated, size-sha256.Size); err != nil {
-		return err
+	if !contents.Unchecked {
+		stated := make([]byte, sha256.Size)
+		if _, err := file.ReadAt(stated, size-sha256.Size); err != nil {
+			return contents, err
+		}
+		if sum, err := sumOf(file, size-sha256.Size); err != nil || !bytes.Equal(sum, stated) {
+			return contents, errors.Join(err, errors.New("its checksum is wrong"))
+		}
 	}
-	if sum, err := sumOf(file, size-sha256.Size); err != nil || !bytes.Equal(sum, stated) {
-		return errors.Join(err, errors.New("its checksum is wrong"))
-	}
-	return withDatabase(file.Name(), true, func(db *bbolt.DB) error {
+	err = withDatabase(file.Name(), true, func(db *bbolt.DB) error {
 		return db.View(func(tx *bbolt.Tx) error {
 			if tx.Size() > size || tx.Bucket(keyBucket) == nil || tx.Bucket(metaBucket) == nil {
 				return errNotEtcd
 			}
-			return <-tx.Check() // the first fault, of what may be no end of them
+			if err := <-tx.Check(); err != nil { // the first fault, of what may be no end of them
+				return err
+			}
+			describe(tx, &contents)
+			return nil
 		})
 	})
+	return contents, err
+}
+
+func describe(tx *bbolt.Tx, contents *driver.Contents) {
+	contents.Position = [2]uint64{lastRevision(tx), mainRevision(tx.Bucket(metaBucket).Get(consistentIndex))}
+	if cluster := tx.Bucket(clusterBucket); cluster != nil {
+		contents.Version = versionPattern.FindString(string(cluster.Get(clusterVersion)))
+	}
+	if contents.Unchecked {
+		contents.Notes = append(contents.Notes, "it is a member's own database and has no checksum, so only its structure could be checked; it lacks any write that was only in that member's WAL")
+	}
+	if alarms := tx.Bucket(alarmBucket); alarms != nil && alarms.Stats().KeyN > 0 {
+		first, _ := alarms.Cursor().First()
+		var alarm pb.AlarmMember
+		_ = proto.Unmarshal(first, &alarm) // one that cannot be read is shown as NONE, and is cleared like any other
+		contents.Notes = append(contents.Notes, fmt.Sprintf("it was taken under the alarm %s, which a restore clears; NOSPACE comes back if the database is still full, and after CORRUPT its data may be wrong", alarm.GetAlarm()))
+	}
+}
+
+func lastRevision(tx *bbolt.Tx) uint64 {
+	last, _ := tx.Bucket(keyBucket).Cursor().Last()
+	return max(mainRevision(last), mainRevision(tx.Bucket(metaBucket).Get(finishedCompaction)))
 }
 
 // sumOf returns the SHA-256 of a file's first bytes.
@@ -69,22 +106,23 @@ func withDatabase(path string, readOnly bool, use func(*bbolt.DB) error) (err er
 	return use(db)
 }
 
-// bumpRevision does what `etcdutl snapshot restore --bump-revision --mark-compacted` does, so that it holds whichever tool
+// prepareSnapshot does what `etcdutl snapshot restore --bump-revision --mark-compacted` does, so that it holds whichever tool
 // the founder has. Clients then see no revision twice, and a watch from the old formation fails instead of missing writes.
-func bumpRevision(file *os.File, now time.Time) error {
+// An alarm names a member that the next formation does not have, so it is dropped.
+func prepareSnapshot(file *os.File, now time.Time) error {
 	size, err := file.Seek(0, io.SeekEnd)
 	if err != nil {
 		return err
 	}
-	if err := file.Truncate(size - sha256.Size); err != nil {
+	if err := file.Truncate(size - size%blockSize); err != nil {
 		return err
 	}
 	err = withDatabase(file.Name(), false, func(db *bbolt.DB) error {
 		return db.Update(func(tx *bbolt.Tx) error {
-			keys, meta := tx.Bucket(keyBucket), tx.Bucket(metaBucket)
-			last, _ := keys.Cursor().Last()
-			bumped := revision(restoredRevision(max(mainRevision(last), mainRevision(meta.Get(finishedCompaction))), now))
-			return errors.Join(keys.Put(bumped, []byte{}), meta.Put(scheduledCompaction, bumped))
+			_ = tx.DeleteBucket(alarmBucket) // it may have none
+			_, err := tx.CreateBucket(alarmBucket)
+			bumped := revision(restoredRevision(lastRevision(tx), now))
+			return errors.Join(err, tx.Bucket(keyBucket).Put(bumped, []byte{}), tx.Bucket(metaBucket).Put(scheduledCompaction, bumped))
 		})
 	})
 	if err != nil {

@@ -25,7 +25,7 @@ var Kind = &driver.Kind{
 		Membership: spec.KeptByMuster,
 		MaxSize:    100_000,
 		Founders:   1,
-		Foreign:    []string{"install", "data_dir", "persistent_data", "settings", "unchecked_settings", "ports", "certificates", "auth", "keys", "datacenter", "adopt", "snapshots"},
+		Foreign:    []string{"install", "data_dir", "persistent_data", "settings", "unchecked_settings", "ports", "certificates", "auth", "keys", "datacenter", "adopt", "snapshots", "update", "maintenance"},
 	},
 	NewDriver: func() driver.Driver { return Driver{} },
 	Script:    driver.GuestFile(guest, "group.sh"),

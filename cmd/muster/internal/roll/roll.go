@@ -55,6 +55,8 @@ type Roll struct {
 	Lease api.LeaseRequest
 	// Journal is the file that holds the roll's progress.
 	Journal string
+	// OnlyOutdated leaves out the members that do not differ from the spec as the roll begins.
+	OnlyOutdated bool
 	// Restart forgets an unfinished roll.
 	Restart bool
 	// StepWaits means that a reboot's step returns only after the member has restarted, so it need not be seen down.
@@ -138,7 +140,9 @@ func (r *Roll) newRecord(cluster api.Cluster, earlier *record) *record {
 		fresh.Holder = earlier.Holder
 	}
 	for _, member := range cluster.Members {
-		fresh.Seats = append(fresh.Seats, &Seat{Old: member})
+		if member.Outdated || !r.OnlyOutdated {
+			fresh.Seats = append(fresh.Seats, &Seat{Old: member})
+		}
 	}
 	return fresh
 }
