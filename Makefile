@@ -21,13 +21,13 @@ GENERATE := $(BIN)/oapi-codegen
 RELEASED := daf3a82
 
 # Go starts packages in the order given, so the long ones come first, and none of them is left to run alone at the end.
-E2E := ./e2e/terraform ./e2e/guest ./e2e/etcd ./e2e/recovery ./e2e/...
+E2E := ./e2e/terraform ./e2e/guest ./e2e/upkeep ./e2e/etcd ./e2e/recovery ./e2e/...
 # These compute in one goroutine or run shell scripts, so the race detector has nothing to find and takes several times as long.
 # What they share between goroutines is covered by the server's tests.
 SEQUENTIAL := ./render ./cmd/terraform-provider-muster ./internal/dev/simulation ./docs ./internal/roster ./internal/spec ./internal/template/...
 CONCURRENT = ./server ./store $(filter-out $(shell go list $(SEQUENTIAL)),$(shell go list ./... | grep -v /e2e))
 
-.PHONY: help build install-provider dist demo check test chaos versions images bench fuzz soak mutants lint generate validate-examples
+.PHONY: help build install-provider dist demo check test chaos operations kubernetes versions images bench fuzz soak mutants lint generate validate-examples
 .PHONY: test-sequential test-concurrent tools system-packages guest-root conda debian-programs released
 
 build: ## Build bin/muster, one static binary
@@ -69,6 +69,11 @@ test-concurrent:
 # `make test` runs the same with a few replacements. CHAOS_FLAGS=-seed=N repeats a run's choice of faults.
 chaos: $(ETCD) system-packages ## Replace 100 members of a real etcd under faults
 	CI=true go test -count=1 -timeout 60m -v -run TestChaos ./e2e/chaos -replacements=100 $(CHAOS_FLAGS)
+
+# `make test` runs those of these tests that are short, each on one version of etcd.
+operations: tools ## Update, defragment, rotate, rebuild and recover real clusters, killing the service at each step
+	@scripts/conda.sh $(MUSTER_CACHE)/conda-s3 seaweedfs
+	CI=true go test -count=1 -timeout 30m ./e2e/upkeep
 
 # Not part of `make test`: the first two take minutes to build.
 versions: tools $(CURRENT_ETCD_3_5) $(CONSUL_1_14) ## Run each end-to-end test on every etcd, Consul, Terraform and OpenTofu
@@ -129,10 +134,11 @@ released: ## Build the release that the upgrade tests start from
 	@scripts/released.sh $(RELEASED) $(BIN)/muster-$(RELEASED)
 
 # After system-packages, so that only one of them has apt at a time.
-debian-programs: system-packages ## Unpack Debian's ignition, etcdctl and promtool
+debian-programs: system-packages ## Unpack Debian's ignition, etcdctl, promtool and Prometheus
 	@scripts/debian-program.sh ignition ignition $(BIN)/ignition
 	@scripts/debian-program.sh etcd-client etcdctl $(BIN)/etcdctl-3.4
 	@scripts/debian-program.sh 'promtool prometheus' promtool $(BIN)/promtool
+	@scripts/debian-program.sh prometheus prometheus $(BIN)/prometheus
 
 # Not part of `make test`: the AWS provider is a download of 300 MB.
 validate-examples: conda ## Validate the AWS examples with the real provider

@@ -106,9 +106,9 @@ func TestGuardRestoresARealSnapshot(t *testing.T) {
 				lost.must(err)
 			})
 			now := time.Now()
-			prepared, err := folder.Prepare(t.Context(), s, taken.ID, now)
+			from, err := folder.Prepare(t.Context(), s, taken.ID, now)
 			lost.must(err)
-			prepared, err := os.ReadFile(folder.Path + "/prod/restore-" + prepared.SHA256)
+			prepared, err := os.ReadFile(folder.Path + "/prod/restore-" + from.SHA256)
 			lost.must(err)
 
 			in := withCurl(t)

@@ -50,9 +50,9 @@ func loginFor(endpoint string) (login Login) {
 }
 
 // Credentials runs `muster credentials`, and loads the files that its settings name.
-func (s *Service) Credentials(cluster string) *tls.Config {
+func (s *Service) Credentials(cluster string, flags ...string) *tls.Config {
 	s.T.Helper()
-	settings := decode[map[string]string](s.T, s.Run("credentials", cluster, "--dir", s.T.TempDir(), "-o", "json"))
+	settings := decode[map[string]string](s.T, s.Run(append([]string{"credentials", cluster, "--dir", s.T.TempDir(), "-o", "json"}, flags...)...))
 	ca, _ := os.ReadFile(settings["ETCDCTL_CACERT"] + settings["CONSUL_CACERT"]) // without it, no member is trusted
 	certificate, err := tls.LoadX509KeyPair(settings["ETCDCTL_CERT"]+settings["CONSUL_CLIENT_CERT"], settings["ETCDCTL_KEY"]+settings["CONSUL_CLIENT_KEY"])
 	testenv.Must(s.T, err)

@@ -15,6 +15,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -121,7 +122,7 @@ type Service struct {
 	// Frugal leaves a small machine the time to run dozens of tests at once: writers go slowly.
 	Frugal bool
 
-	// Flags and Variables are further ones for `muster serve`.
+	// Flags and Variables are further ones for `muster serve`. The CLI gets the variables too.
 	Flags, Variables []string
 }
 
@@ -252,7 +253,7 @@ func (s *Service) finish() {
 func (s *Service) Try(input string, args ...string) (string, error) {
 	command := exec.Command(s.program, args...)
 	var complaints bytes.Buffer
-	command.Env, command.Stdin, command.Stderr = append(os.Environ(), s.Env()...), strings.NewReader(input), &complaints
+	command.Env, command.Stdin, command.Stderr = slices.Concat(os.Environ(), s.Env(), s.Variables), strings.NewReader(input), &complaints
 	output, err := command.Output()
 	if err != nil {
 		err = fmt.Errorf("muster %s: %w\n%s", strings.Join(args, " "), err, &complaints)

@@ -16,6 +16,8 @@ type order struct {
 	do   func()
 	// discards is set if the instance's data is never used again.
 	discards bool
+	// scripted is set if the check-in's script is busy with it, as it also is with one that discards.
+	scripted bool
 	// harms is the world's count from when it was asked for. muster's round began after that.
 	harms int
 	// excused is set where an operator has accepted the loss, and forgotten where the store has lost the order.
@@ -172,3 +174,5 @@ func (p *process) awake(from, to time.Time) time.Duration {
 	}
 	return awake
 }
+
+func (o *order) occupiesScript() bool { return o != nil && (o.discards || o.scripted) }

@@ -27,6 +27,7 @@ type ledger struct {
 	retiring map[int]int         // by index: the operators that are asking to retire that seat
 	members  map[string]bool     // by member ID: true from when it had a seat, and false once it has lost it, in any store
 	left     map[string]bool     // disks that have lost a seat, in any store
+	orders   map[string]bool     // by ID, all that were ever stored as sent: whether with a lease
 	leased   map[string]bool     // by name, as the events have it
 
 	started                     int  // members that have, as of the last commit
@@ -49,6 +50,7 @@ type storedHead struct {
 	Past            []storedFormation
 	Hold            *struct{}
 	Intent          *roster.Action
+	Operation       *storedOperation
 	AdoptUsed       []string `json:"adopt_used"`
 	DroppedMajority bool     `json:"dropped_majority"`
 }
@@ -59,7 +61,7 @@ type storedFormation struct {
 	ClusterID            string `json:"cluster_id"`
 	QuorumSeen           bool   `json:"quorum_seen"`
 	Adopted              bool
-	Restore              *struct{}
+	Restore              *struct{ Snapshot string }
 	IgnoresUnknownTokens bool `json:"ignores_unknown_tokens"`
 }
 
@@ -70,6 +72,7 @@ type storedSeat struct {
 	Index            int
 	Name             string
 	Member, Newcomer *storedInstance
+	Order            *storedOrder
 	Lease            *struct {
 		Reason roster.LeaseReason
 		Holder string
@@ -103,7 +106,7 @@ func (i *storedInstance) key() string {
 func newLedger() ledger {
 	return ledger{
 		founders: map[string][]string{}, seated: map[seating]bool{}, excused: map[string]bool{}, retiring: map[int]int{},
-		members: map[string]bool{}, left: map[string]bool{}, leased: map[string]bool{},
+		members: map[string]bool{}, left: map[string]bool{}, leased: map[string]bool{}, orders: map[string]bool{},
 	}
 }
 
@@ -201,6 +204,9 @@ func (w *world) record(writes []store.Write) {
 	if !l.rereading {
 		w.recordFormation(before, l.head.Formation, w.formers(writes))
 	}
+	if !l.rereading && l.head.Formation.Number > before.Number && l.head.operating() {
+		w.checkRecovery()
+	}
 	w.excuse(writes)
 	w.checkSeats()
 }
@@ -280,13 +286,20 @@ func (w *world) recordSeat(write store.Write, sameFormation bool) {
 	l, s := &w.ledger, &storedSeat{key: write.Key}
 	var old *storedInstance
 	at, found := slices.BinarySearchFunc(l.seats, s.key, func(s *storedSeat, key string) int { return strings.Compare(s.key, key) })
+	earlier := new(storedSeat)
 	if found {
-		old = l.seats[at].Member
+		earlier, old = l.seats[at], l.seats[at].Member
 		l.seats = slices.Delete(l.seats, at, at+1)
 	}
 	if write.Value != nil {
 		decode(w, write.Value, s)
 		l.seats = slices.Insert(l.seats, at, s)
+	}
+	if s.Order != nil && s.Order.Sent {
+		l.orders[s.Order.ID] = l.orders[s.Order.ID] || s.Lease != nil
+	}
+	if sameFormation {
+		w.checkTurn(earlier, s)
 	}
 	if s.Newcomer != nil {
 		l.seated[seating{s.Newcomer.ID, s.Index, false}] = true

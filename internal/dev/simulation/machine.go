@@ -43,6 +43,7 @@ type machine struct {
 	marked     bool // it has had data
 	ended      bool
 	data       *data
+	upkeep
 
 	off, destroyed bool
 	order          *order
@@ -88,7 +89,7 @@ func (m *machine) tick() {
 		m.ended = m.data == nil || m.data.raft.find(m.data.memberID) == nil // its owner destroys it once it is replaced
 		return
 	}
-	if m.configured && !m.checking && (m.order == nil || !m.order.discards) && !m.rejoining && !w.now.Before(m.nextCheckIn) {
+	if m.configured && !m.checking && !m.order.occupiesScript() && !m.rejoining && !w.now.Before(m.nextCheckIn) {
 		m.checkIn()
 	}
 	switch {
@@ -97,7 +98,7 @@ func (m *machine) tick() {
 		m.ask(false)
 	case m.rejoining:
 		m.ask(true)
-	case m.running:
+	case m.running || m.held:
 	case m.data != nil || !w.spec.Guarded():
 		m.mark()
 		m.startDaemon(nil)
@@ -109,7 +110,7 @@ func (m *machine) tick() {
 func (m *machine) mark() { m.marked = m.marked || m.data != nil }
 
 func (m *machine) startDaemon(answer *roster.Facts) {
-	if !m.stuck {
+	if !m.stuck && !m.broken {
 		m.w.model.start(m, answer)
 	}
 }
@@ -124,7 +125,7 @@ func (m *machine) stop() {
 
 // halt is stop where that is no fault.
 func (m *machine) halt() {
-	if m.order != nil && m.order.discards {
+	if m.order.occupiesScript() {
 		m.order = nil // the script that had it is killed
 	}
 	m.running, m.asking, m.checking, m.rejoining = false, false, false, false
@@ -135,7 +136,7 @@ func (m *machine) request() roster.Request {
 	if m.data == nil && !m.w.ledger.head.Formation.QuorumSeen {
 		m.version = m.w.version
 	}
-	return roster.Request{Source: m.address, Address: m.address, ID: m.id, Disk: m.disk, Started: m.marked, Version: m.version}
+	return roster.Request{Source: m.address, Address: m.address, ID: m.id, Disk: m.disk, Started: m.marked, Version: m.version, Config: m.config}
 }
 
 func (m *machine) reachable() bool {
@@ -219,7 +220,7 @@ func (m *machine) take(answer *roster.Facts, start bool) {
 	m.seat = &roster.Claim{Index: answer.Index, Name: answer.Name}
 	switch {
 	case !start:
-		m.configured, m.formation = true, answer.Token
+		m.configured, m.formation, m.config = true, answer.Token, answer.Config
 		if w.mishap(80, slowInstall) {
 			m.busyUntil = w.now.Add(time.Duration(w.dice.IntN(60)) * time.Second)
 		}
@@ -253,6 +254,9 @@ func (m *machine) checkIn() {
 	m.mark()
 	q := m.request()
 	q.Formation, q.Seat, m.checking, m.nextCheckIn = m.formation, m.seat, true, w.now.Add(checkInEvery)
+	if q.Orders, q.Result = understoodOrders, m.result; m.broken {
+		q.Problem = "its daemon does not start"
+	}
 	if hadData && w.now.Before(m.data.loading.until) {
 		q.StoredKiB = uint64(w.now.Sub(m.data.loading.from) / time.Second) //nolint:gosec // time goes forward
 	}
@@ -268,12 +272,19 @@ func (m *machine) checkIn() {
 			return
 		}
 		sent, harms, listed, formation := w.now, w.harms, m.entry(), w.ledger.head.Formation.Number
-		line, _, err := c.CheckIn(p.life, q)
+		releases := w.releases
+		line, todo, err := c.CheckIn(p.life, q)
 		if err == nil {
 			p.view.checkIns[sender{q.Disk, q.Address}] = checkIn{sent, formation, false}
 			m.noteUnknownFormation(p)
 		} else {
 			w.hindrances++
+		}
+		if err == nil && todo.Order != nil && !p.crashed {
+			w.checkOrder(*todo.Order)
+		}
+		if isOK := err == nil && strings.HasPrefix(line, "ok"); isOK && (todo.Soon || m.held) && m.hears(p, life) {
+			m.follow(todo, harms, releases)
 		}
 		if err == nil && line == "ok" {
 			if !w.spec.Probed() {
@@ -293,6 +304,8 @@ func (m *machine) checkIn() {
 			m.end(reason, harms)
 		} else if hadData || !w.spec.Guarded() {
 			m.give(&order{what: m.id + " hearing " + line, discards: true, harms: harms, do: m.rejoin})
+		} else {
+			m.held = false
 		}
 	}, func() { m.checking = m.checking && m.life != life })
 }
@@ -324,7 +337,7 @@ func (m *machine) rejoin() {
 		return
 	}
 	m.halt()
-	m.data, m.marked, m.formation, m.roams = nil, false, "", false
+	m.data, m.marked, m.formation, m.roams, m.held = nil, false, "", false, false
 }
 
 // checkAnswer checks a 200. sealed is the ledger's as of the moment at which the request was sent.

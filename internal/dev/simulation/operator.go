@@ -42,6 +42,12 @@ type leasing struct {
 
 func (w *world) operate() {
 	leased := slices.IndexFunc(w.ledger.seats, func(s *storedSeat) bool { return s.Lease != nil })
+	if leased >= 0 && isOperations(w.ledger.seats[leased]) {
+		if !w.calm && w.chance(1) {
+			w.release(w.ledger.seats[leased].Name)
+		}
+		leased = -1 // an operation ends its own
+	}
 	switch {
 	case w.operator.applying || w.operator.commands >= mostCommands || (w.calm && w.operator.commands > 0):
 	case !w.operator.applied:
@@ -73,6 +79,12 @@ func (w *world) recover() {
 		return // until the daemons are back, it cannot tell what still runs
 	}
 	if upset && w.mendByHand() {
+		return
+	}
+	for _, m := range w.machines {
+		m.broken = m.broken && w.ledger.head.operating() // by hand, if its lease was released before it was put back
+	}
+	if w.recoverInCalm() {
 		return
 	}
 	stuck := w.ledger.head.Hold != nil || w.model.hopeless() || w.isOutOfReach() || w.awaitsForgottenVolume() || (w.shape.adopt && formation.Token == "")
@@ -222,7 +234,9 @@ func (w *world) release(name string) {
 	w.command("release "+name, func(p *process, c *steward.Cluster) error {
 		w.releases++
 		for _, m := range w.machines {
-			if m.order != nil && !m.order.discards {
+			if m.order != nil && m.order.scripted {
+				m.order.excused = true
+			} else if m.order != nil && !m.order.discards {
 				m.order = nil
 			}
 		}
@@ -347,6 +361,10 @@ func (w *world) resetTheDead() {
 // awaitReady ends the calm once the cluster is whole, and muster agrees.
 func (w *world) awaitReady() {
 	if w.model.unhealed() != "" {
+		return
+	}
+	if w.ledger.head.operating() {
+		w.operator.heard = "an operation is under way"
 		return
 	}
 	w.command("wait", func(p *process, c *steward.Cluster) error {

@@ -9,22 +9,25 @@ import (
 
 // plot is what a schedule has beside the common faults. Left to chance, these would seldom meet the state that makes them dangerous.
 type plot struct {
-	byHand   bool // members are moved, added and removed behind muster's back
-	fork     bool // a member is restarted with --force-new-cluster
-	versions bool // new machines come with other versions
-	lost     bool // the store is lost
-	backups  bool // the store comes back from a backup, or a copy of it is served beside it
-	adopted  bool // the cluster was started by hand
-	others   bool // the service has a dependent cluster, and one that tries to adopt this one
-	endings  bool // reset, restore and delete are common, and so is a firewall in front of every member
-	outage   bool // a group's members cannot be heard, all at once
+	byHand     bool // members are moved, added and removed behind muster's back
+	fork       bool // a member is restarted with --force-new-cluster
+	versions   bool // new machines come with other versions
+	lost       bool // the store is lost
+	backups    bool // the store comes back from a backup, or a copy of it is served beside it
+	adopted    bool // the cluster was started by hand
+	others     bool // the service has a dependent cluster, and one that tries to adopt this one
+	endings    bool // reset, restore and delete are common, and so is a firewall in front of every member
+	outage     bool // a group's members cannot be heard, all at once
+	orders     bool // members are updated, defragmented and rebuilt
+	recoveries bool // most members are lost, and the operator recovers the cluster, or tries to when it works
 }
 
 func (w *world) choosePlot() (p plot) {
+	raft, etcd := w.shape.kind != spec.Group, w.shape.kind == spec.Etcd
+	p.orders, p.recoveries = raft && w.chance(12), etcd && w.chance(6) // Consul's founder is given a real file
 	if w.chance(65) {
 		return p
 	}
-	raft, etcd := w.shape.kind != spec.Group, w.shape.kind == spec.Etcd
 	// One in four has a second, so that they also meet each other.
 	for range pick(w, 1, 1, 1, 2) {
 		switch roll := w.dice.IntN(100); {
@@ -49,13 +52,13 @@ func (w *world) choosePlot() (p plot) {
 		}
 	}
 	// Once the service has forgotten this cluster, another may rightly adopt it.
-	p.others = p.others && !p.lost && !p.backups && !p.endings && !p.adopted
+	p.others = p.others && !p.lost && !p.backups && !p.endings && !p.adopted && !p.recoveries
 	return p
 }
 
 // mixesClusters reports whether the volumes of two clusters may be about. A machine that finds data starts without
 // asking, so which volume it gets is the operator's doing, and no rule of muster's can be held to it.
-func (p plot) mixesClusters() bool { return p.lost || p.fork || p.adopted || p.endings }
+func (p plot) mixesClusters() bool { return p.lost || p.fork || p.adopted || p.endings || p.recoveries }
 
 // play runs the schedule: what the plot needs to have happened before, a storm of faults, and a calm.
 func (w *world) play() {
@@ -120,6 +123,14 @@ func (w *world) outdateBackup() {
 // twist is one of the plot's faults, if any is due.
 func (w *world) twist() {
 	switch p := w.plot; {
+	case p.orders && w.chance(25):
+		w.beginOperation()
+	case p.recoveries && w.chance(6):
+		w.loseMajority()
+	case p.recoveries && w.chance(4):
+		w.raiseFirewall(time.Duration(20+w.dice.IntN(80)) * time.Second)
+	case p.recoveries && w.operator.commands == 0 && w.chance(20):
+		w.recoverCluster(func() {})
 	case p.byHand && w.chance(8):
 		w.changeByHand()
 	case p.fork && !w.forked && w.chance(12):

@@ -96,8 +96,9 @@ func (p *process) open() {
 		NewDriver:  func(spec.Kind) driver.Driver { return p },
 		AfterRules: w.checkRoster,
 		World: roster.World{
-			Token: func() string { return w.makeName("token") },
-			Vet:   func(*spec.Spec, roster.Facts) error { return nil },
+			Token:       func() string { return w.makeName("token") },
+			Fingerprint: fingerprint,
+			Vet:         func(*spec.Spec, roster.Facts) error { return nil },
 		},
 	})
 	if err != nil {

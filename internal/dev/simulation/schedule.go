@@ -77,6 +77,7 @@ type world struct {
 	leader, deposed, drill *process
 	deposing               bool // the leader is about to lose its place
 	operator               operator
+	copies                 map[string]int // how many writes each survivor's copy holds
 
 	firewallUntil, lockedUntil time.Time // muster reaches no member; every member refuses its credentials
 	outage                     struct {
@@ -88,6 +89,8 @@ type world struct {
 	// What excuses muster, and what it must not be confused with. Each only grows.
 	harms             int // faults that took a daemon down, cut one off or changed the membership. muster's own orders are none
 	hindrances        int // faults that kept something from muster
+	harmsSeen         int // as of harmedAt, the last tick that found more
+	harmedAt          time.Time
 	releases, endings int // each such command adds one as it begins, and one as it ends
 }
 
@@ -140,7 +143,7 @@ func (s *Simulator) run(seed uint64, trace *strings.Builder) *Violation {
 }
 
 func (s *Simulator) newWorld(seed uint64, trace *strings.Builder) *world {
-	w := &world{dice: rand.New(rand.NewPCG(seed, 0)), counts: &s.Counts, trace: trace, ledger: newLedger()}
+	w := &world{dice: rand.New(rand.NewPCG(seed, 0)), counts: &s.Counts, trace: trace, ledger: newLedger(), copies: map[string]int{}}
 	w.scheduler = &scheduler{now: beginning, dice: w.dice, simulator: s, fail: w.fail}
 	w.store.entries = map[string]entry{}
 	w.shape = w.chooseShape()
@@ -166,6 +169,9 @@ func (s *Simulator) newWorld(seed uint64, trace *strings.Builder) *world {
 // tick moves the clock on by a few seconds. A timer fires at the first tick after it is due, as on a busy machine.
 func (w *world) tick() {
 	w.now = w.now.Add(time.Duration(1000+w.dice.IntN(4000)) * time.Millisecond)
+	if w.harms != w.harmsSeen {
+		w.harmsSeen, w.harmedAt = w.harms, w.now
+	}
 	w.model.tick()
 	for _, r := range w.rafts {
 		r.takeWrite()

@@ -23,6 +23,7 @@ type shape struct {
 	persistent  bool // not for a group
 	checked     bool // group only: it has a `check`
 	adopt       bool
+	config      int // stands for the settings
 	unavailable int // leases that may be out at once
 }
 
@@ -45,6 +46,9 @@ func (s *Simulator) specOf(shape shape) *spec.Spec {
 	}
 	if shape.adopt {
 		text += fmt.Sprintf("adopt: [%s]\n", adoptAddress)
+	}
+	if shape.config > 0 {
+		text += fmt.Sprintf("vars: {config: %d}\n", shape.config)
 	}
 	if shape.checked {
 		text += "check: {tcp: 22}\n"

@@ -67,6 +67,26 @@ var others = []struct{ name, what, file, before, after string }{
 		"&& kib > w.storedKiB", "&& kib > w.storedKiB && !MUTANT",
 	},
 	{
+		"order-without-lease", "an order that stops a member goes out before its lease", "internal/roster/order.go",
+		"return notYet(\"it has no lease yet\")", "if MUTANT {\nreturn nil\n}\nreturn notYet(\"it has no lease yet\")",
+	},
+	{
+		"no-revert", "a member that an update has broken is not put back", "internal/roster/order.go",
+		"case o.Kind == Update && cause != \"\":", "case o.Kind == Update && cause != \"\" && !MUTANT:",
+	},
+	{
+		"recover-oldest", "a recovery takes the older of two copies", "internal/roster/recover.go",
+		"newest.Order.Copy.Position[:]) > 0", "newest.Order.Copy.Position[:]) > 0 != MUTANT",
+	},
+	{
+		"recover-unseen", "a recovery begins while members that muster cannot reach check in", "internal/roster/recover.go",
+		"recovering, r.seesAllThatRun(mark, now)", "recovering, MUTANT || r.seesAllThatRun(mark, now)",
+	},
+	{
+		"survivor-not-held", "a survivor starts again after its copy was taken", "internal/roster/instruct.go",
+		"defragment, o.Kind == Salvage", "defragment, o.Kind == Salvage && !MUTANT",
+	},
+	{
 		"unknown-is-former", "a Consul server that the store does not know is removed", "internal/roster/membership_self.go",
 		"return r.formers.byMemberID[l.ID] != nil", "return MUTANT || r.formers.byMemberID[l.ID] != nil",
 	},
