@@ -65,7 +65,7 @@ func TestOnlyASeatedInstanceGetsACertificate(t *testing.T) {
 	h := startHarness(t)
 	h.declare(strings.Replace(etcdSpec, "tls: none", "networks: [127.0.0.0/24]", 1))
 	_, rest, _ := strings.Cut(h.boot("2", "/cloud-config?disk=d2").is(http.StatusOK).body, "# 127.0.0.2 ")
-	expires, _, _ := strings.Cut(rest, "\n")
+	expires, _, _ := strings.Cut(rest, " ")
 	h.boot("2", "/checkin?expires=0").is(http.StatusOK, "ok\n# 127.0.0.2 ", "END PRIVATE KEY")
 	for from, query := range map[string]string{"2": "expires=" + expires, "3": "expires=0&disk=d2", "4": "expires=0", "5": "expires=0&address=127.0.0.2&disk=guess"} {
 		h.boot(from, "/checkin?"+query).lacks("KEY")

@@ -38,7 +38,11 @@ var allowed = map[string]string{
 	"diffKeys": "admin", "syncKeys": "admin", "importKeys": "admin",
 	"listSnapshots": "reader", "takeSnapshot": "admin", "getSnapshot": "admin", "uploadSnapshot": "admin", "restoreCluster": "admin",
 
-	"getBackup": "service",
+	"updateMembers": "admin", "cancelUpdate": "admin", "cancelOperation": "admin", "defragment": "admin", "rotateAuthority": "admin",
+	"rebuildMember": "admin", "recoverCluster": "admin",
+	"getEndpoints": "reader", "listTargets": "reader",
+
+	"getBackup": "service", "rotateKey": "service",
 
 	"listTokens": "service", "createToken": "service", "revokeToken": "service", "listServiceEvents": "service",
 }

@@ -39,8 +39,8 @@ func credentialsCommand() *cobra.Command {
 	command.Flags().StringVar((*string)(&params.Access), "access", "", "read or write: only that access to keys, in place of full power")
 	command.Flags().StringVar(&params.Prefix, "prefix", "", "with --access: only the keys that begin with this")
 	command.Flags().BoolVar(&params.EnableAuth, "enable-auth", false, "with --access: turn on etcd's user auth if it is off")
-	command.MarkFlagsMutuallyExclusive("export-ca", "access")
 	command.Flags().BoolVar(&exportCA, "export-ca", false, "write the cluster's CA and its key instead, for the day when muster's store is lost")
+	command.MarkFlagsMutuallyExclusive("export-ca", "access")
 	command.MarkFlagsMutuallyExclusive("export-ca", "user")
 	command.MarkFlagsMutuallyExclusive("export-ca", "lifetime")
 	return command

@@ -18,8 +18,8 @@ func TestEveryFactIsInTheKey(t *testing.T) {
 	if key, _ := other.Key(CloudConfig, &roster.Facts{}); key == plain {
 		t.Error("two specs share a key")
 	}
-	// The first two are the spec's, and a config that depends on any of the others has no key.
-	exempt := strings.Fields("Cluster Size Peers InitialCluster Dependencies Restore Gossip Node")
+	// The first three are the spec's, and a config that depends on any of the others has no key.
+	exempt := strings.Fields("Cluster Size Config Published Peers InitialCluster Dependencies Restore Gossip Node")
 	for field := range reflect.TypeFor[roster.Facts]().Fields() {
 		var f roster.Facts
 		switch value := reflect.ValueOf(&f).Elem().FieldByIndex(field.Index); {

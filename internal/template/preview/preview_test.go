@@ -120,7 +120,8 @@ bind: {a: muster.index, b: "${muster.peers[*].name}", c: "http://${muster.addres
 		"#!/bin/sh\n${jsonencode([a, b, c, d])}\n${jsonencode(muster)}\n$private_ipv4 {{ v1.x }}")
 	holds(t, mustRender(t, s, Request{Index: 1, State: roster.Existing}).Config,
 		`[1,["prod-0","prod-1","prod-2"],"http://172.16.0.2:80",[`,
-		`{"address":"172.16.0.2","cluster":"prod","dependencies":{"dns":{"ca":"(the CA of dns)\n","datacenter":"dc1","gossip_key":"(secret)","peers":[{"address":"172.16.0.4","index":0,"name":"dns-0"}`,
+		`{"address":"172.16.0.2","cluster":"prod","dependencies":{"dns":{"ca":"(the CA of dns)\n","datacenter":"dc1","endpoints":["https://172.16.0.4:2379",`,
+		`"gossip_key":"(secret)","peers":[{"address":"172.16.0.4","index":0,"name":"dns-0"}`,
 		`"hostname":"host-1","index":1,"initial_cluster":"prod-0=http://172.16.0.1:2380,`,
 		`"instance_id":"i-1","name":"prod-1","peers":[{"address":"172.16.0.1","index":0,"name":"prod-0"}`,
 		`"size":3,"state":"existing","tls":{"ca":"","ca_file":"","cert_file":"","enabled":false,`,
@@ -155,7 +156,7 @@ func TestFormats(t *testing.T) {
 		ask  template.Format
 		want []string
 	}{
-		{etcd(t, "", script, ignition), "", []string{`"name":"core"`, `ExecStart=-/var/lib/muster/scripts/01-a\nExecStart=/opt/muster/setup`}},
+		{etcd(t, "", script, ignition), "", []string{`"name":"core"`, `ExecStart=-/usr/bin/env /var/lib/muster/scripts/01-a\nExecStart=/usr/bin/env /opt/muster/setup`}},
 		{etcd(t, "", rare), "", []string{`{"ignition":`}},
 		{etcd(t, "", script), template.Ignition, []string{"/scripts/01-a"}},
 		{etcd(t, "", ignition), template.CloudConfig, []string{"template a is an Ignition config, which cloud-init cannot read"}},
