@@ -25,4 +25,4 @@ if ! command -v apt-get >/dev/null || ! { fetch || { apt-get update -qq && fetch
 fi
 dpkg-deb -x "$work/$package"_*.deb "$work/files"
 mkdir -p "$(dirname "$program")"
-install -m 755 "$(find "$work/files" -type f -name "$name" -perm -100 | sed -n 1p)" "$program"
+install -m 755 "$(find "$work/files" -type f -path "*/usr/*" -name "$name" -perm -100 | sed -n 1p)" "$program"

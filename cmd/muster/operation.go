@@ -20,7 +20,7 @@ type following struct {
 }
 
 func (f *following) flags(command *cobra.Command) *cobra.Command {
-	command.Flags().BoolVar(&f.detach, "detach", false, "return once it has begun; `muster status` shows how it goes")
+	command.Flags().BoolVar(&f.detach, "detach", false, "return once it has begun; the status shows how it goes")
 	timeoutFlag(command, &f.timeout, time.Hour)
 	return command
 }

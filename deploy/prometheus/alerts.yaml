@@ -71,6 +71,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The service's own certificate ends within 14 days.
+      - alert: MusterOperationFailed
+        expr: max by (cluster) (muster_cluster_operation{state="failed"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "An operation on {{ $labels.cluster }} has failed. `muster status {{ $labels.cluster }}` says why."
       - alert: MusterStaleSnapshot
         expr: |
           time() - max by (cluster) (muster_cluster_snapshot_timestamp_seconds)

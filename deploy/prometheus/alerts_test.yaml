@@ -93,3 +93,10 @@ tests:
       - {series: 'muster_cluster_snapshot_interval_seconds{cluster="fresh"}', values: 300x40}
       - {series: 'muster_cluster_snapshot_timestamp_seconds{cluster="by-hand"}', values: 60x40}
     promql_expr_test: [*only_bad]
+
+  - name: a failed operation
+    interval: 1m
+    input_series:
+      - {series: 'muster_cluster_operation{cluster="bad", kind="update", state="failed"}', values: 1x40}
+      - {series: 'muster_cluster_operation{cluster="busy", kind="update", state="running"}', values: 1x40}
+    promql_expr_test: [*only_bad]

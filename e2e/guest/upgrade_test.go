@@ -4,6 +4,7 @@ package guest
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -46,10 +47,21 @@ func TestGuestsOfTheLastReleaseOutliveAnUpgrade(t *testing.T) {
 	checkUndisturbed(l.members)
 	testenv.Equal(t, "the seats", fmt.Sprint(l.status().Members), seats)
 
+	l.step("the status names the members with the old scripts, and they get no order")
+	testenv.Contains(t, l.call(http.MethodGet, cluster, ""), "run the scripts of an earlier muster", "muster roll prod --outdated")
+	_, err := l.try(http.MethodPost, cluster+"/update", "")
+	testenv.Contains(t, fmt.Sprint(err), "no member can be updated in place", "had no orders")
+
 	l.step("a member is replaced from the old user_data")
 	survivors := slices.Clone(l.members[:2])
 	l.resize(3, "2s")
 	l.replace(l.members[2], l.newGuest("i-20", 20, l.stub))
+	checkUndisturbed(survivors)
+
+	l.step("an update passes over the old members")
+	l.resize(3, "1h", "settings: {snapshot-count: 12345}")
+	testenv.Contains(t, l.operate("/update", "").Reason, "1 members were updated", "can only be replaced")
+	testenv.Equal(t, "the new member's setting", l.members[2].setting("SNAPSHOT_COUNT"), "12345")
 	checkUndisturbed(survivors)
 }
 

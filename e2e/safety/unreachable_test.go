@@ -18,10 +18,14 @@ import (
 var endings = []string{"reset", "restore", "delete"}
 
 func ending(command, snapshot string) []string {
-	if command == "restore" {
+	switch command {
+	case "restore":
 		return []string{command, "prod", "--snapshot", snapshot, "--confirm", "prod"}
+	case "recover":
+		return []string{command, "prod", "--confirm", "prod"}
+	default:
+		return []string{command, "prod"}
 	}
-	return []string{command, "prod"}
 }
 
 func takeSnapshot(s *rig.Service) string {
@@ -42,7 +46,7 @@ func TestClusterBehindAFirewallIsNotGivenUp(t *testing.T) {
 			firewall.BlockService(how, members...)
 			awaitPhase(s, "prod", api.PhaseNoQuorum)
 			var commands sync.WaitGroup
-			for _, command := range endings {
+			for _, command := range append([]string{"recover"}, endings...) {
 				commands.Go(func() {
 					// A wait that only ran out is not enough: it would tell the operator to try again.
 					if err := refusal(s, ending(command, snapshot), exitRefused, "still check in", "cannot reach"); err != nil {

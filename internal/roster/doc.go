@@ -25,7 +25,7 @@ A formation is one life of a cluster, with a token of its own. It only moves to 
 	    |                                                       ^
 	    +---------------- a running cluster is adopted ---------+
 
-Reset and BeginRestore end it at any stage, and the next formation begins in gathering. Nothing else does: no timeout, and no loss of quorum.
+Reset, BeginRestore and a recovery end it at any stage, and the next formation begins in gathering. Nothing else does: no timeout, and no loss of quorum.
 
 # When a cluster is founded
 
@@ -104,6 +104,13 @@ A member of a group loses its seat when it is retired; when it is dead and a new
 comes for its replace lease, or has its address; or when it checks in from another address. While most members are silent at once, none
 is dead, until other instances have reached muster for five minutes (silence.go).
 
+# Changing members that run
+
+An operation (update, defragment, CA rotation, rebuild, recover) is one record in the store, and there is one at a time. It works by
+orders, which ride on the answer to a check-in. An order that stops a daemon needs the member's lease, and passes the gate each time that
+it is delivered. Until it has first been sent, the lease is given back whenever it cannot go; after that only the member's return,
+its replacement or an operator ends the lease. A recovery takes no lease: it needs the gate of a restore, without an operator's word.
+
 # Invariants
 
 CheckInvariants lists what holds between any two calls, each with its reason. The stories and the simulation run it after every step.
@@ -117,8 +124,9 @@ happened; docs/reliability.md lists them.
 	membership*.go, raft.go                                   the three ways
 	round.go, observe.go, reconcile.go, decide.go, intent.go  the loop
 	tally.go, gate.go, split.go, signs.go                     what is safe
+	operation.go, order.go, update.go, recover.go             changing members that run
 
-The rest can wait. What operators are shown is in health.go and findings*.go. Recovery is in adopt.go, reclaim.go, backup.go, restore.go and unknown*.go, and commands are in lease.go, retire.go
+The rest can wait. What operators are shown is in health.go and findings*.go. Coming back from a loss is in adopt.go, reclaim.go, backup.go, restore.go and unknown*.go, and commands are in lease.go, retire.go
 and reset.go. The other files keep records or word answers.
 */
 package roster

@@ -101,6 +101,9 @@ func (r *Roster) followOrder(s *seat, neighbour string, now time.Time) *Chore {
 	switch {
 	case !r.hasOrderedMachine(s), untouched && r.head.Operation.Ending != "":
 		r.endTurn(s, now)
+	case untouched && o.Kind == Rebuild && s.hasBegunRebuild():
+		r.endSoon(Cancelled, "%s has lost its data or its place meanwhile, and joins again by itself", s.Name)
+		r.endTurn(s, now)
 	case o.Leased && !r.hasOwnLease(s):
 		r.endSoon(Cancelled, "the lease on %s was released", s.Name)
 		r.endTurn(s, now)
@@ -108,6 +111,11 @@ func (r *Roster) followOrder(s *seat, neighbour string, now time.Time) *Chore {
 		r.await("%s is joining again", s.Name)
 	case o.Kind != Stage && !o.Leased:
 		r.leaseForOrder(s, neighbour, now)
+	case o.Leased && untouched && r.isHeldUp(s, now):
+		// The lease would keep a member that has failed meanwhile from being replaced, and the order waits for that.
+		r.endLease(s, "its order cannot be given now", now)
+		r.edit(s, func() { o.Leased = false })
+		r.findOpenings()
 	case o.Kind == Rebuild && o.Sent && (o.Done || s.hasBegunRebuild()):
 		r.followRebuild(s, now)
 	case !o.Done && o.Kind == defragment:
@@ -122,8 +130,22 @@ func (r *Roster) followOrder(s *seat, neighbour string, now time.Time) *Chore {
 	return nil
 }
 
+// canBeReached reports whether an order would get to the member. A defragmentation needs no check-in.
+func (r *Roster) canBeReached(s *seat, now time.Time) bool {
+	return s.Order.Kind == defragment || r.heardLately(s, now)
+}
+
+func (r *Roster) isHeldUp(s *seat, now time.Time) bool {
+	no := r.mayDeliver(s, 0, now)
+	return !r.canBeReached(s, now) || (no != nil && !no.NeedsRound)
+}
+
 func (r *Roster) leaseForOrder(s *seat, neighbour string, now time.Time) {
 	op := r.head.Operation
+	if !r.canBeReached(s, now) {
+		r.await("%s does not check in; if it is gone for good, replace it", s.Name)
+		return
+	}
 	switch _, no := r.Lease(LeaseRequest{Member: s.Name, Reason: Reboot, Holder: op.holder(), AllowQuorumLoss: op.AllowQuorumLoss, Neighbour: neighbour}, now); {
 	case no == nil:
 		r.edit(s, func() { s.Order.Leased = true })
@@ -136,10 +158,12 @@ func (r *Roster) leaseForOrder(s *seat, neighbour string, now time.Time) {
 
 func (r *Roster) awaitResult(s *seat, now time.Time) {
 	switch o, no := s.Order, r.mayDeliver(s, 0, now); {
+	case o.Sent && no != nil && o.Leased && s.serving():
+		r.await("%s has not reported on the order %q, and cannot be given it again: %s; to end the operation, run `muster lease %s %[1]s --release`", s.Name, o.Kind, no.Reason, r.spec.Name)
 	case o.Sent && s.word.isRecent(r, now):
 		r.await("%s is carrying out the order %q", s.Name, o.Kind)
 	case o.Sent:
-		r.await("%s has the order %q, and has not checked in since; if it is gone for good, replace it", s.Name, o.Kind)
+		r.await("%s has the order %q, and has not checked in since; if it is gone for good, replace it or retire it", s.Name, o.Kind)
 	case no != nil:
 		r.await("%s waits: %s", s.Name, no.Reason)
 	default:
@@ -259,6 +283,7 @@ func (r *Roster) passTurn(s *seat, now time.Time) {
 		r.edit(s, func() { m.Config, m.Revision, m.Reconfigured = op.Config, op.Revision, false })
 	}
 	op.Through, r.dirty[headKey] = append(op.Through, s.Index), true
+	r.await("%s is through", s.Name)
 	r.emit(now, "operation", s.Name, "%s: %s is through, and healthy", op.Kind, s.Name)
 	r.endTurn(s, now)
 }

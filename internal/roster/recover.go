@@ -63,6 +63,15 @@ func (r *Roster) isSeenStopped(s *seat) bool {
 	return r.observed.probes[s.word.from].Closed && hasCause
 }
 
+// majoritySeemsToRun tells a refusal that will stand from one that may pass by itself, as when machines were powered off
+// a moment ago, or a survivor's daemon keeps crashing.
+func (r *Roster) majoritySeemsToRun(mark Mark) bool {
+	return r.seesQuorum() || r.tally().isMajority(func(e entry) bool {
+		s := e.seat
+		return r.answersAnywhere(e) || (s != nil && s.word.mark > mark && s.word.problem == "")
+	})
+}
+
 // survivors waits until each voter has either checked in since the mark, or been silent for long enough to be given up.
 func (r *Roster) survivors(mark Mark, now time.Time) (survivors []*seat, _ *Refusal) {
 	for _, s := range r.seats {
@@ -93,6 +102,9 @@ func (r *Roster) Recover(dryRun bool, mark Mark, now time.Time) (RecoveryPlan, *
 		return RecoveryPlan{}, no
 	}
 	if no := r.mayRecover(mark, now); no != nil {
+		if no.Code == MembersAlive && !r.majoritySeemsToRun(mark) {
+			no = notYet("%s", no.Reason)
+		}
 		return RecoveryPlan{}, no
 	}
 	survivors, no := r.survivors(mark, now)
@@ -258,10 +270,21 @@ func (r *Roster) FinishRecovery(chore Chore, from Restore, mark Mark, now time.T
 
 func (r *Roster) followRecoveredFormation(now time.Time) {
 	if _, reason := r.phase(now); !r.formed() {
+		if r.founded() && r.failure == "" {
+			reason = "a survivor is starting from the copy; its console says what it waits for"
+		}
 		r.await("%s", reason)
 		return
 	}
-	r.end(Done, now, "%s; the other survivors join by themselves, and the members that were given up must be replaced", r.head.Operation.Outcome)
+	op := r.head.Operation
+	outcome := op.Outcome
+	if op.Total > 1 {
+		outcome += "; the other survivors join by themselves"
+	}
+	if missing := r.spec.Size - op.Total; missing > 0 {
+		outcome += fmt.Sprintf("; boot new machines for %d of its %d seats", missing, r.spec.Size)
+	}
+	r.end(Done, now, "%s", outcome)
 }
 
 // isRecoveredSurvivor goes by the id, since the instance makes a new disk before it sets its data aside, and may crash in between.

@@ -53,7 +53,7 @@ func (r *Roster) KeepWaiting(source netip.Addr, reason string, now time.Time) *R
 func (r *Roster) reportOtherAddress(s *seat, q *Request, now time.Time) {
 	r.report(q, Finding{
 		Check: "address", Detail: fmt.Sprintf("is the member that has its seat at %s", s.Member.Address),
-		Mend: "if it has both addresses, let it check in from the first; if it has moved, it joins again once its seat has been down for `replace_after`",
+		Mend: "if it has both addresses, let it check in from the first; if it has moved, it joins again once its seat has been down for `replace_after`; if most members have, quorum is lost, and `muster recover` brings it back",
 	}, now)
 }
 

@@ -56,6 +56,12 @@ func (h *storedHead) salvaging() bool {
 
 func isOperations(s *storedSeat) bool { return strings.HasPrefix(s.Lease.Holder, "muster (") }
 
+// isStuckWithOrder is for a lease that only the operator can end: the order may have arrived, or the member may need putting back.
+func (w *world) isStuckWithOrder(s *storedSeat) bool {
+	o := s.Order
+	return w.calm && w.now.Sub(w.calmFrom) > 3*time.Minute && w.operator.commands == 0 && o != nil && !o.Done && (o.Sent || o.Kind == roster.Revert)
+}
+
 // beginOperation is one of the commands for a cluster that runs.
 func (w *world) beginOperation() {
 	if len(w.ledger.seats) == 0 {

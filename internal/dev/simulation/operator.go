@@ -43,7 +43,7 @@ type leasing struct {
 func (w *world) operate() {
 	leased := slices.IndexFunc(w.ledger.seats, func(s *storedSeat) bool { return s.Lease != nil })
 	if leased >= 0 && isOperations(w.ledger.seats[leased]) {
-		if !w.calm && w.chance(1) {
+		if (!w.calm && w.chance(1)) || w.isStuckWithOrder(w.ledger.seats[leased]) {
 			w.release(w.ledger.seats[leased].Name)
 		}
 		leased = -1 // an operation ends its own
@@ -364,6 +364,9 @@ func (w *world) awaitReady() {
 		return
 	}
 	if w.ledger.head.operating() {
+		if w.ledger.dependentLeased {
+			w.releaseDependent() // the operation waits for that
+		}
 		w.operator.heard = "an operation is under way"
 		return
 	}

@@ -45,13 +45,17 @@ func (w *world) meddleWithOthers() {
 			return w.count(dependentLease, err)
 		})
 	default:
-		w.command("release the dependent's member", func(p *process, _ *steward.Cluster) error {
-			if c := p.steward.Cluster(dependentName); c != nil {
-				return c.Release(p.life, "0", "")
-			}
-			return nil
-		})
+		w.releaseDependent()
 	}
+}
+
+func (w *world) releaseDependent() {
+	w.command("release the dependent's member", func(p *process, _ *steward.Cluster) error {
+		if c := p.steward.Cluster(dependentName); c != nil {
+			return c.Release(p.life, "0", "")
+		}
+		return nil
+	})
 }
 
 // recordOther takes in a commit of another cluster.
