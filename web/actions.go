@@ -43,7 +43,7 @@ func proposeRetiring(v *visit, c cluster, address string) *proposal {
 		if m.Address == address {
 			return &proposal{
 				Verb: "Retire", Question: fmt.Sprintf("Retire %s?", m.Name), Done: m.Name + " is being retired.", Since: m.Since, Grave: true,
-				Consequence: fmt.Sprintf("%s at %s leaves %s for good, and cannot come back with its present disk. muster refuses if the cluster cannot spare it.", m.InstanceID, m.Address, c.Name),
+				Consequence: fmt.Sprintf("%s at %s leaves %s for good, and cannot come back with its present disk. %s", m.InstanceID, m.Address, c.Name, retiringCaution(c)),
 				do:          func() (*http.Response, error) { return v.api.RetireMember(v.ctx, c.Name, m.Address) },
 			}
 		}
@@ -51,17 +51,31 @@ func proposeRetiring(v *visit, c cluster, address string) *proposal {
 	return nil
 }
 
+func retiringCaution(c cluster) string {
+	if c.HasDaemon() {
+		return "muster removes it from the member list, and refuses if that would cost quorum."
+	}
+	return "Its seat is freed at once: muster does not check whether the group can spare it, and stops nothing that runs on it."
+}
+
 func proposeRelease(v *visit, c cluster, index string) *proposal {
 	for _, l := range c.Leases {
 		if strconv.Itoa(l.Index) == index {
 			return &proposal{
 				Verb: "Release", Question: fmt.Sprintf("Release the lease on %s?", l.Member), Done: "The lease is released.", Since: l.Since, Grave: true,
-				Consequence: fmt.Sprintf("Another member may then be taken down. Make sure that the holder has given up, and is not about to %s this one.", l.Reason),
+				Consequence: releasingCaution(c, l),
 				do:          func() (*http.Response, error) { return v.api.ReleaseLease(v.ctx, c.Name, l.Member) },
 			}
 		}
 	}
 	return nil
+}
+
+func releasingCaution(c cluster, l api.Lease) string {
+	if op := c.Operation; op != nil && l.Holder == fmt.Sprintf("muster (%s)", op.Kind) {
+		return fmt.Sprintf("muster holds it for the running %s, which releasing it does not stop. To stop that, run `muster cancel %s`.", op.Kind, c.Name)
+	}
+	return fmt.Sprintf("Another member may then be taken down. Make sure that the holder has given up, and is not about to %s this one.", l.Reason)
 }
 
 type confirmPage struct {
@@ -81,6 +95,9 @@ func (v *visit) act() (err error) {
 	}
 	if page.clusterPage, err = v.openWith("", api.GetClusterParams{Member: page.Target}); err != nil {
 		return err
+	}
+	if !page.MayAct() {
+		return &api.Problem{Status: http.StatusForbidden, Detail: "the token " + v.caller.Name + " is read-only"}
 	}
 	page.Live, page.Proposal = false, propose(v, page.Cluster, page.Target)
 	if p := page.Proposal; p != nil {

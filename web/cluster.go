@@ -7,7 +7,6 @@ import (
 	"math"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/muster-boot/muster/internal/api"
 )
@@ -24,7 +23,7 @@ type clusterPage struct {
 	frame
 	Cluster cluster
 	Tab     string
-	Search  string
+	Filter  filter
 }
 
 // open reads a summary of the cluster.
@@ -32,37 +31,44 @@ func (v *visit) open(tab string) (clusterPage, error) {
 	return v.openWith(tab, api.GetClusterParams{Limit: new(0)})
 }
 
-func (v *visit) search() string { return strings.TrimSpace(v.r.URL.Query().Get("q")) }
-
+// openWith never reads more than one page of seats, whatever params ask for.
 func (v *visit) openWith(tab string, params api.GetClusterParams) (clusterPage, error) {
+	params.Limit = cmp.Or(params.Limit, new(seatRows))
 	found, err := decode[api.Cluster](v.api.GetCluster(v.ctx, v.r.PathValue("name"), &params))
 	if err != nil {
 		return clusterPage{}, err
 	}
 	c, err := clusterOf(found)
-	return clusterPage{v.frame(c.Name), c, tab, v.search()}, err
+	return clusterPage{v.frame(c.Name), c, tab, filterOf(v.r.URL.Query())}, err
 }
 
 // timeline returns a cluster's events, the newest first.
 func (v *visit) timeline(c cluster) (api.EventList, error) {
 	list, err := decode[api.EventList](v.api.ListEvents(v.ctx, c.Name, &api.ListEventsParams{}))
 	slices.Reverse(list.Events)
+	for i := range list.Events {
+		if list.Events[i].Type == "stray" { // the API's word means nothing to a new reader
+			list.Events[i].Type = "unknown-instance"
+		}
+	}
 	return list, err
 }
 
 type overviewPage struct {
 	clusterPage
-	Seats   paged[seat]
-	Waiting paged[api.Waiter]
-	Leases  paged[api.Lease]
-	Events  []api.Event
-	// Searchable is set where the lists are too long to take in at a glance.
-	Searchable bool
+	Findings paged[api.Finding]
+	Seats    paged[seat]
+	Waiting  paged[api.Waiter]
+	Leases   paged[api.Lease]
+	Events   []api.Event
+	// Filterable is set where the lists are filtered, or too long to take in at a glance.
+	Filterable bool
+	States     []api.MemberState
 }
 
 func (v *visit) overview() (err error) {
-	var page overviewPage
-	query, params := v.r.URL.Query(), api.GetClusterParams{Limit: new(seatRows), Search: v.search()}
+	page, query := overviewPage{States: memberStates}, v.r.URL.Query()
+	params := filterOf(query).params()
 	// The first reading takes the pages that are asked for to exist. Where one does not, the second has the nearest.
 	found := api.Counts{SeatsFound: math.MaxInt32, WaitingFound: math.MaxInt32}
 	for again := true; again; {
@@ -79,9 +85,11 @@ func (v *visit) overview() (err error) {
 	if err != nil {
 		return err
 	}
-	page.Events, page.Searchable = list.Events[:min(len(list.Events), latestEvents)], page.Search != "" || found.SeatsFound+found.WaitingFound > shortRows
+	page.Events = list.Events[:min(len(list.Events), latestEvents)]
+	page.Filterable = page.Filter.IsSet() || found.SeatsFound+found.WaitingFound > shortRows
+	page.Findings = paginate(c.Findings, query, "findings", shortRows)
 	page.Seats.Items, page.Waiting.Items = seatsOf(c), c.Waiting[:min(len(c.Waiting), shortRows)]
-	page.Leases = paginate(matching(c.Leases, page.Search, func(l api.Lease) []string { return []string{l.Member, l.InstanceID, l.Holder} }), query, "leases", shortRows)
+	page.Leases = paginate(page.Filter.leases(c.Leases, page.Seats.Items), query, "leases", shortRows)
 	show(v.w, http.StatusOK, "overview", page)
 	return nil
 }
@@ -90,6 +98,7 @@ type eventsPage struct {
 	clusterPage
 	Events paged[api.Event]
 	Missed int
+	Types  []string
 }
 
 func (v *visit) events() error {
@@ -101,8 +110,13 @@ func (v *visit) events() error {
 	if err != nil {
 		return err
 	}
-	events := matching(list.Events, page.Search, func(e api.Event) []string { return []string{e.Type, e.Member, e.Message, e.Token} })
-	show(v.w, http.StatusOK, "events", eventsPage{page, paginate(events, v.r.URL.Query(), "page", eventRows), int(list.Missed)})
+	types := []string{page.Filter.Type} // it stays a choice, also once its events are no longer kept
+	for _, e := range list.Events {
+		types = append(types, e.Type)
+	}
+	slices.Sort(types)
+	events := paginate(page.Filter.events(list.Events), v.r.URL.Query(), "page", eventRows)
+	show(v.w, http.StatusOK, "events", eventsPage{page, events, int(list.Missed), slices.Compact(types)})
 	return nil
 }
 

@@ -15,6 +15,9 @@ type cluster struct {
 	MaxSize     int      `json:"max_size"`
 	DependsOn   []string `json:"depends_on"`
 	DataDir     string   `json:"data_dir"`
+	Snapshots   struct {
+		Every string `json:"every"`
+	} `json:"snapshots"`
 }
 
 func clusterOf(from api.Cluster) (cluster, error) {
@@ -29,14 +32,6 @@ func (c cluster) Link() string { return root + "clusters/" + c.Name }
 func (c cluster) HasDaemon() bool { return c.DataDir != "" }
 
 func (c cluster) State() string { return string(c.Phase) }
-
-// Tolerance is -1 where the cluster has none to speak of.
-func (c cluster) Tolerance() int {
-	if c.FailureTolerance == nil {
-		return -1
-	}
-	return *c.FailureTolerance
-}
 
 type clustersPage struct {
 	frame

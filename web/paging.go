@@ -2,9 +2,7 @@ package web
 
 import (
 	"net/url"
-	"slices"
 	"strconv"
-	"strings"
 )
 
 // pager is where in a long list a page is. First and Last count from 1.
@@ -38,16 +36,4 @@ func pagerOf(total int, query url.Values, key string, size int) pager {
 		return "?" + other.Encode()
 	}
 	return pager{key, (at-1)*size + 1, min(at*size, total), total, link(at - 1), link(at + 1)}
-}
-
-// matching keeps the items that have every word of search in one of their fields.
-func matching[T any](all []T, search string, fields func(T) []string) []T {
-	words := strings.Fields(strings.ToLower(search))
-	if len(words) == 0 {
-		return all
-	}
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool {
-		text := strings.ToLower(strings.Join(fields(item), " "))
-		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
-	})
 }

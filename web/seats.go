@@ -27,7 +27,7 @@ func seatsOf(c cluster) []seat {
 		seats = append(seats, seat{m, true, string(m.State), leases[m.Index]})
 	}
 	for _, n := range c.Newcomers {
-		newcomer := api.ClusterMember{Name: n.Name, Index: n.Index, InstanceID: n.InstanceID, Address: n.Address, Since: n.Since, Role: "newcomer"}
+		newcomer := api.ClusterMember{Name: n.Name, Index: n.Index, InstanceID: n.InstanceID, Address: n.Address, Since: n.Since, StateSince: n.Since, Role: "newcomer"}
 		seats = append(seats, seat{ClusterMember: newcomer, Health: "joining"})
 	}
 	for _, v := range c.VacantSeats {

@@ -16,8 +16,8 @@ import (
 // pages are parsed at first use, so that the CLI's other commands do not pay for them.
 var pages = sync.OnceValue(func() map[string]*template.Template {
 	shared := template.Must(template.New("layout.html").Funcs(template.FuncMap{
-		"age": age, "exact": exact, "number": number, "spans": spans, "diffLines": diffLines, "tone": tone, "join": strings.Join,
-	}).ParseFS(files, "pages/layout.html", "pages/parts.html"))
+		"age": age, "until": until, "exact": exact, "number": number, "spans": spans, "diffLines": diffLines, "tone": tone, "join": strings.Join,
+	}).ParseFS(files, "pages/layout.html", "pages/parts.html", "pages/summary.html"))
 	names, _ := fs.Glob(files, "pages/*.html") // only the pattern can be wrong
 	parsed := map[string]*template.Template{}
 	for _, name := range names {
@@ -38,9 +38,19 @@ func show[Page any](w http.ResponseWriter, status int, name string, page Page) {
 	_, _ = body.WriteTo(w) // a browser that has gone asks again
 }
 
-func age(since time.Time) string {
+func age(since time.Time) string { return roughly(time.Since(since)) }
+
+// until says when something ends, or how long ago it did.
+func until(end time.Time) string {
+	if left := time.Until(end); left > 0 {
+		return "in " + roughly(left)
+	}
+	return age(end) + " ago"
+}
+
+func roughly(d time.Duration) string {
 	const day = 24 * time.Hour
-	switch d := max(time.Since(since), 0); {
+	switch d = max(d, 0); {
 	case d < time.Minute:
 		return fmt.Sprintf("%ds", d/time.Second)
 	case d < time.Hour:
@@ -87,16 +97,16 @@ func diffLines(diff string) (lines []span) {
 	return lines
 }
 
-// tone is the colour of a phase, of a seat's health or of an event's type. A word always goes with the colour.
+// tone is the colour of a phase, a state, a verdict or an event's type. A word always goes with the colour.
 func tone(word string) string {
 	switch word {
-	case "healthy", "formed", "promoted", "quorum", "up", "cleared":
+	case "healthy", "formed", "promoted", "quorum", "up", "cleared", "done", "published", "has quorum":
 		return "good"
-	case "gathering", "forming", "joining", "founded", "seated", "added", "approved":
+	case "gathering", "forming", "joining", "founded", "seated", "added", "approved", "running":
 		return "busy"
-	case "degraded", "finding", "retiring", "leased", "held", "stray", "refused", "wiped", "unseated":
+	case "degraded", "finding", "retiring", "leased", "held", "unknown-instance", "refused", "wiped", "unseated", "warning", "paused", "awaited":
 		return "warn"
-	case "no-quorum", "down", "render-failed", "reset":
+	case "no-quorum", "down", "render-failed", "reset", "fault", "failed", "no quorum":
 		return "bad"
 	}
 	return "plain"

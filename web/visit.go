@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/muster-boot/muster/internal/api"
@@ -36,6 +37,14 @@ type frame struct {
 }
 
 func (v *visit) frame(title string) frame { return frame{title, v.caller, v.csrf, true} }
+
+// MayAct reports whether the token may change things and read user_data. A page offers neither to one that may not.
+func (f frame) MayAct() bool { return f.Caller.Role == api.TokenRoleAdmin }
+
+// Reaches reports whether the token may open a cluster's page.
+func (f frame) Reaches(cluster string) bool {
+	return len(f.Caller.Clusters) == 0 || slices.Contains(f.Caller.Clusters, cluster)
+}
 
 type problemPage struct {
 	frame

@@ -26,13 +26,13 @@ const (
 
 // site is a real server, as one browser sees it.
 type site struct {
-	t            *testing.T
+	t            testing.TB
 	url, bootURL string
 	cookie       *http.Cookie
 }
 
 // serve starts a server, which is a replica if it is given a store.
-func serve(t *testing.T, store string) (s site, stop func()) {
+func serve(t testing.TB, store string) (s site, stop func()) {
 	t.Helper()
 	config := server.Config{
 		Listen: "127.0.0.1:0", APIListen: "127.0.0.1:0", DataDir: t.TempDir(), AdminToken: adminToken, Key: strings.Repeat("k", 32), Dashboard: New,
@@ -62,7 +62,7 @@ func startSite(t *testing.T) site {
 }
 
 type reply struct {
-	t      *testing.T
+	t      testing.TB
 	status int
 	header http.Header
 	body   string
@@ -246,10 +246,10 @@ func TestLargeGroupIsReadByThePage(t *testing.T) {
 	}
 	boot.get("/boot/fleet/" + bootToken + "/checkin?address=127.0.1.77").is(http.StatusOK)
 	s = s.signIn(adminToken)
-	s.get("/ui/clusters/fleet").is(http.StatusOK, "1–50 of 120", "<b>1</b> of 120", ">fleet-49<").lacks(">fleet-50<")
+	s.get("/ui/clusters/fleet").is(http.StatusOK, "1–50 of 120", "<b>1</b> of 120", ">fleet-49<").lacks(`id="seat-50"`)
 	s.get("/ui/clusters/fleet?seats=999").is(http.StatusOK, "101–120 of 120", ">fleet-119<")
 	s.get("/ui/clusters/fleet?q=zone-1").is(http.StatusOK, "of 60", "?q=zone-1&amp;seats=2")
-	s.get("/ui/clusters/fleet?q=HEALTHY+zone-1").is(http.StatusOK, ">fleet-77<").lacks(">fleet-1<", "pager-seats")
+	s.get("/ui/clusters/fleet?q=HEALTHY+zone-1").is(http.StatusOK, ">fleet-77<").lacks(`id="seat-1"`, "pager-seats")
 	s.get("/ui/clusters/fleet/seats/119").is(http.StatusOK, "i-119")
 }
 

@@ -16,9 +16,13 @@ let timer;
 let turn = 0;
 let current = new Date();
 
-async function refresh() {
+function refresh() {
+  if (main.hasAttribute("data-live") && !document.hidden) update();
+}
+
+// Unlike refresh it also replaces a page that is not live, such as the refusal of a filter from which the reader goes Back.
+async function update() {
   clearTimeout(timer);
-  if (!main.hasAttribute("data-live") || document.hidden) return;
   const mine = ++turn;
   const began = performance.now();
   const { response, page } = await load(location.href).catch(() => ({}));
@@ -44,21 +48,42 @@ function say(text) {
   fading = setTimeout(() => (toast.textContent = ""), 5000);
 }
 
+const questionOf = (page) => page?.querySelector("#confirm, #problem");
+
 // The dialog lies outside <main>, so no refresh touches it.
-async function confirm(url, options, done) {
-  const { response, page } = await load(url, options).catch(() => ({}));
-  const question = page?.querySelector("#confirm, #problem");
-  if (done && response?.redirected && response.ok) {
+async function ask(url) {
+  const question = questionOf((await load(url).catch(() => ({}))).page);
+  if (!question) return say("muster did not answer.");
+  dialog.replaceChildren(question);
+  if (!dialog.open) dialog.showModal();
+  question.querySelector("a").focus();
+}
+
+// A confirmed action cannot be called back. So until muster answers there is no Cancel, and Escape closes nothing.
+let acting = false;
+
+async function act(form) {
+  acting = true;
+  const progress = Object.assign(document.createElement("p"), { role: "status", tabIndex: -1 });
+  progress.textContent = "Sent to muster. It can no longer be cancelled.";
+  form.querySelector(".choices").replaceWith(progress);
+  progress.focus();
+  const { response, page } = await load(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) }).catch(() => ({}));
+  acting = false;
+  const refusal = questionOf(page);
+  const done = response?.redirected && response.ok;
+  const outcome = done ? form.dataset.done : "muster did not answer. See the events for whether it was done.";
+  if (refusal) {
+    form.replaceWith(refusal);
+    refusal.querySelector("a").focus();
+  } else if (dialog.contains(form)) {
     dialog.close();
-    say(done);
+    say(outcome);
     refresh();
-  } else if (question) {
-    dialog.replaceChildren(question);
-    if (!dialog.open) dialog.showModal();
-    dialog.querySelector("a").focus();
+  } else if (done) {
+    location.replace(response.url); // the question was a page of its own
   } else {
-    dialog.close();
-    say(done ? "muster did not answer. See the events for whether it was done." : "muster did not answer.");
+    progress.textContent = outcome;
   }
 }
 
@@ -79,38 +104,57 @@ async function copy(element) {
   }
 }
 
-function go(query, record) {
-  history[record](null, "", location.pathname + query);
-  refresh();
+// The address holds the view. The filters and the lists are both made to follow it.
+let typingIn; // the field whose typing made the newest entry of the history
+
+function followAddress() {
+  typingIn = undefined;
+  const query = new URLSearchParams(location.search);
+  for (const field of main.querySelectorAll("#filters [name]")) {
+    if (field.type === "checkbox") field.checked = query.get(field.name) === field.value;
+    else field.value = query.get(field.name) ?? "";
+  }
+  update();
 }
+
+main.addEventListener("input", ({ target }) => {
+  if (target.form?.id !== "filters") return;
+  const address = new URL(location.pathname, location.href);
+  address.search = new URLSearchParams([...new FormData(target.form)].filter(([, value]) => value));
+  // A word is one step for Back, not one for each letter.
+  history[target === typingIn ? "replaceState" : "pushState"](null, "", address);
+  typingIn = target.matches("select, [type=checkbox]") ? undefined : target;
+  turn++; // an answer that is on its way is for another view
+  clearTimeout(timer);
+  timer = setTimeout(update, 200);
+});
 
 document.addEventListener("click", (event) => {
   const target = event.target.closest("[data-confirm], [data-copy], dialog [data-cancel], .pager a[href]");
   if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  if ("confirm" in target.dataset) confirm(target.href);
+  if ("confirm" in target.dataset) ask(target.href);
   else if ("copy" in target.dataset) copy(document.getElementById(target.dataset.copy));
   else if ("cancel" in target.dataset) dialog.close();
   else {
-    go(target.search, "pushState");
+    history.pushState(null, "", target.href);
+    followAddress();
     target.closest("section").scrollIntoView();
   }
 });
 
-dialog.addEventListener("submit", (event) => {
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("#confirm, #filters")) return;
   event.preventDefault();
-  const form = event.target;
-  form.querySelector("button").disabled = true;
-  confirm(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) }, form.dataset.done);
+  if (event.target.id === "confirm") act(event.target);
+  else followAddress();
 });
 
-main.addEventListener("input", (event) => {
-  if (event.target.name !== "q") return;
-  turn++; // an answer that is on its way is for another search
-  clearTimeout(timer);
-  timer = setTimeout(go, 200, `?${new URLSearchParams({ q: event.target.value })}`, "replaceState");
-});
+// Refusing the dialog's cancel event is not enough: a browser lets a second Escape through.
+document.addEventListener("keydown", (event) => acting && event.key === "Escape" && event.preventDefault());
+dialog.addEventListener("cancel", (event) => acting && event.preventDefault());
 
-addEventListener("popstate", refresh);
+// The skip link makes an entry of the history too, and must not replace a form that is being filled in.
+addEventListener("popstate", () => !main.querySelector("#confirm, #token") && followAddress());
 document.addEventListener("visibilitychange", refresh);
 timer = setTimeout(refresh, 1000);
