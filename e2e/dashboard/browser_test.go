@@ -14,6 +14,7 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/testenv"
@@ -75,6 +76,12 @@ func (b *browser) click(selector string) {
 	b.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
+// typeIn types at the end of a field, or picks from a list by typing.
+func (b *browser) typeIn(selector, keys string) {
+	b.t.Helper()
+	b.do(chromedp.Focus(chromedp.CSS(selector)), chromedp.KeyEvent(kb.End), chromedp.KeyEvent(keys))
+}
+
 func (b *browser) eval(expression string) (string, error) {
 	ctx, cancel := context.WithTimeout(b.ctx, rig.Deadline)
 	defer cancel()
@@ -100,6 +107,12 @@ func (b *browser) await(expression string, texts ...string) {
 		}
 		return err
 	})
+}
+
+// is waits until the page has loaded, and an expression has exactly this value.
+func (b *browser) is(expression, want string) {
+	b.t.Helper()
+	b.await("document.readyState == 'complete' && '«' + ("+expression+") + '»'", "«"+want+"»")
 }
 
 // see waits until the page has loaded, and an element of it shows each text.

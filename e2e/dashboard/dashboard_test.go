@@ -28,19 +28,23 @@ func TestWatchAClusterLive(t *testing.T) {
 	c := s.NewCluster("prod", "3.7", fields)
 	b.click("#cluster-prod a")
 	b.see("#phase", "gathering")
+	b.see("#usable", "Not yet")
+	b.see("#snapshot", "None")
 	b.value("window.notReloaded = true")
 	founders := c.Boot(2, 3)
 	b.see("#waiting", "i-2", "i-3", "2 of 3 founders")
 	b.inspect("gathering")
 	founders = append(founders, c.Boot(4)...)
 	b.see("#phase", "healthy")
+	b.see("#usable", "Yes")
+	b.see("#findings", "nothing wrong")
 	b.see("#tolerance", "1 more failure")
 	b.see("#seats", "leader", "voter")
 	if report := s.Run("doctor", "prod"); strings.Count("\n"+report, "\nok ") != 5 {
 		t.Errorf("the doctor says of a healthy cluster:\n%s", report)
 	}
 
-	b.see(".title", "snapshot")
+	b.see("#snapshot", "s ago", "every 1h")
 	testenv.Contains(t, s.Get("/metrics"), `tolerance{cluster="prod"} 1`, `snapshot_interval_seconds{cluster="prod"} 3600`, `snapshot_timestamp_seconds{cluster="prod"} 1.`)
 
 	victim := founders[1]
@@ -49,11 +53,13 @@ func TestWatchAClusterLive(t *testing.T) {
 	b.see(row, victim.ID, "down")
 	b.see("#phase", "degraded")
 	b.see("#tolerance", "0 more failures")
+	b.see("#usable", "Yes", "quorum")
+	b.see("#findings", "fault", victim.Seen().Name, "boot a replacement")
 	b.inspect("degraded")
 	if report, err := s.Try("", "doctor", "prod"); err == nil || !strings.Contains(report, victim.Address.String()+":23790 refuses") || !strings.Contains(report, "to mend: start etcd") {
 		t.Errorf("the doctor says of a killed member: %v\n%s", err, report)
 	}
-	c.Boot(5)
+	successor := c.Boot(5)[0]
 	b.see(row, "i-5", "voter", "healthy")
 	b.see("#phase", "healthy")
 	b.see("#latest", "promoted")
@@ -85,18 +91,45 @@ func TestWatchAClusterLive(t *testing.T) {
 	b.await("document.querySelectorAll('#graph .edge').length", "5")
 	b.inspect("clusters")
 
+	b.click("#cluster-prod a")
+	b.see(row, "i-5")
+	b.click(row + " [data-confirm]")
+	b.see("dialog[open]", "refuses if that would cost quorum")
+	b.click("dialog [data-cancel]")
+
+	// Members that do not check in get no order, so the update waits.
+	members := []*machine.Machine{founders[0], founders[2], successor}
+	for _, m := range members {
+		m.Mute(true)
+	}
+	const changed = fields + "settings: {snapshot-count: 5000}\n"
+	c.Declare(changed)
+	b.see("#outdated", "3 members differ", "muster update prod")
+	b.see(row, "outdated: settings")
+	c.Declare(changed + "update: auto")
+	waits := s.AwaitThat("prod", "a member's turn", func(c api.Cluster) bool { return c.Operation != nil && c.Operation.Member != "" }).Operation
+	b.see("#operation", "update", "running", "0 of 3 members", "turn of "+waits.Member, "check", "muster cancel prod")
+	b.is("document.querySelector('#operation progress').max", "3")
+	b.inspect("operation")
+
+	members[0].PowerOff()
+	members[1].PowerOff()
+	b.see("#usable", "No\n", "no quorum")
+	b.see("#findings", "quorum", "bring the members back")
+	b.click(row + " [data-confirm]")
+	b.see("dialog[open]", "Retire")
+	b.click("dialog button")
+	b.see("dialog[open]", "Refused:", "Cancel")
+	b.inspect("refused")
+	b.click("dialog [data-cancel]")
+	b.inspect("no-quorum")
+
 	var reader api.Token
 	b.must(json.Unmarshal([]byte(s.Run("token", "create", "viewer", "--role", "read-only", "-o", "json")), &reader))
 	b.click(".bar button")
 	b.see("h1", "Sign in")
 	b.signIn(s.URL+"/ui/clusters/prod", reader.Token)
-	b.click(row + " [data-confirm]")
-	b.click("dialog button")
-	b.see("dialog", "Refused: the token viewer is read-only")
-	b.inspect("refused")
-	if members := s.Status("prod").Members; len(members) != 3 {
-		t.Errorf("the members are %v", members)
-	}
+	b.see("#read-only", "viewer")
 	s.Run("token", "revoke", "viewer")
 	b.see("h1", "Sign in")
 }
@@ -153,7 +186,7 @@ func TestActByKeyboardWhileThePageChanges(t *testing.T) {
 	b.must(<-configured)
 	b.click(`#pager-seats [rel="next"]`)
 	b.see("#pager-seats", "51–60 of 60")
-	b.do(chromedp.SendKeys(chromedp.CSS("#search input"), "i-late"))
+	b.do(chromedp.SendKeys(chromedp.CSS(`[name="q"]`), "i-late"))
 	b.await("[...document.querySelectorAll('#seats tbody tr')].map(row => row.id) == 'seat-30'", "true")
 	b.await("document.activeElement.value", "i-late")
 
