@@ -21,6 +21,9 @@ func TestEveryExampleApplies(t *testing.T) {
 	folders, err := os.ReadDir(examples)
 	testenv.Must(t, err)
 	for _, folder := range folders {
+		if folder.Name() == "kubernetes" {
+			continue // its specs are in Terraform, so ../terraform applies it
+		}
 		path := filepath.Join(examples, folder.Name(), "spec.yaml")
 		var cluster api.Cluster
 		testenv.Must(t, json.Unmarshal([]byte(s.Run("apply", "-f", path, "-o", "json")), &cluster))

@@ -1,6 +1,7 @@
 package terraform_test
 
 import (
+	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
@@ -14,12 +15,37 @@ import (
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
+const kubernetesExample = "../../deploy/examples/kubernetes"
+
 func TestEverythingIsFormatted(t *testing.T) {
 	onEachProgram(t, func(t *testing.T, program string) {
 		w := newWorkspace(t, program)
 		w.copyIn(deploy, "deploy")
+		w.copyIn(kubernetesExample, "kubernetes")
 		w.copyIn("testdata", "testdata")
 		w.run("fmt", "-check", "-diff", "-recursive")
+	})
+}
+
+// `make kubernetes` also boots it.
+func TestKubernetesExampleApplies(t *testing.T) {
+	onEachProgram(t, func(t *testing.T, program string) {
+		s := rig.StartService(t)
+		w := newWorkspace(t, program, rig.Plugins(t))
+		w.copyIn(kubernetesExample, ".")
+		w.env = append(w.env, s.Env()...)
+		set(w, "url", s.URL)
+		set(w, "endpoint", "api.example.test:6443")
+		set(w, "boot_tokens", map[string]string{"etcd": rand.Text(), "control-plane": rand.Text(), "workers": rand.Text()})
+		w.run("init")
+		testenv.Lacks(t, w.apply(), "Warning")
+		w.planIsEmpty()
+		var userData map[string]string
+		testenv.Must(t, json.Unmarshal([]byte(w.run("output", "-json", "user_data")), &userData))
+		for _, name := range []string{"etcd", "control-plane", "workers"} {
+			testenv.Equal(t, "the user_data of "+name, userData[name], s.Run("user-data", name, "--format", "stub-v2"))
+			testenv.Lacks(t, fmt.Sprint(s.Status(name).Warnings), "template", "vars")
+		}
 	})
 }
 
