@@ -5,7 +5,11 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"syscall"
 	"testing"
+	"time"
+
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 // seatMany has each of count instances take a seat in the group fleet and check in.
@@ -42,6 +46,13 @@ func (s site) seatMany(count int) {
 	}
 }
 
+// processorTime is the whole process's. Unlike the clock, it hardly depends on what else the machine runs.
+func processorTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	testenv.Must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 // BenchmarkOverview loads the page of a group of 100,000 over loopback. docs/dashboard.md has the figures.
 func BenchmarkOverview(b *testing.B) {
 	s, _ := serve(b, "")
@@ -53,11 +64,12 @@ func BenchmarkOverview(b *testing.B) {
 		b.Run(query, func(b *testing.B) {
 			s := s
 			s.t = b
-			var size int
+			size, before := 0, processorTime(b)
 			for b.Loop() {
 				size = len(s.get("/ui/clusters/fleet?" + query).is(http.StatusOK).body)
 			}
 			b.ReportMetric(float64(size), "bytes/page")
+			b.ReportMetric(float64((processorTime(b)-before).Milliseconds())/float64(b.N), "cpu-ms/page")
 		})
 	}
 }
