@@ -20,7 +20,7 @@ func TestCheckinNamesFormationAndData(t *testing.T) {
 			equal(in.T, "it reports the size of its data", kib >= 100, started == "1")
 			form.Del("stored")
 			equal(in.T, "form", form.Encode(),
-				"address=10.0.0.5&disk=d1&expires=&formation=formation1&hostname=own&id=i-0a%3Ab%40c&identity=&index=0&seat=prod-0&started="+started+"&version=3.5.1%2Bdfsg&wait=0&zone=eu%2F1")
+				"address=10.0.0.5&config=&disk=d1&expires=&files=&formation=formation1&hostname=own&id=i-0a%3Ab%40c&identity=&index=0&seat=prod-0&started="+started+"&version=3.5.1%2Bdfsg&wait=0&zone=eu%2F1")
 			in.write(raftLog, strings.Repeat("x", 100<<10))
 		}
 	})

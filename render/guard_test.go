@@ -40,7 +40,7 @@ func TestGuardAsksUntilAnsweredWhole(t *testing.T) {
 		equal(in.T, "length of the disk", len(disk), 32)
 		for _, form := range forms {
 			equal(in.T, "form", form.Encode(),
-				"address=10.0.0.5&disk="+disk+"&hostname=own&id=i-0a%3Ab%40c&identity=&started=0&version=3.5.1%2Bdfsg&wait=10&zone=eu%2F1")
+				"address=10.0.0.5&config=&disk="+disk+"&hostname=own&id=i-0a%3Ab%40c&identity=&started=0&version=3.5.1%2Bdfsg&wait=10&zone=eu%2F1")
 		}
 	})
 }

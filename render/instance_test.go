@@ -87,7 +87,7 @@ func newInstance(t *testing.T, service *mock, client string) *instance {
 	for name, script := range standIns {
 		in.script("/bin/"+name, script)
 	}
-	for _, name := range strings.Fields("awk cat chmod cut date du find grep gzip install ln mkdir mv od readlink rm sed sha256sum tail tar tr uname") {
+	for _, name := range strings.Fields("awk cat chmod cut date du find grep gzip install ln mkdir mv od readlink rm sed sh sha256sum tail tar tr uname") {
 		in.link(testenv.Program(t, name, "coreutils"), name)
 	}
 	if client == "curl" {

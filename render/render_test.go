@@ -96,8 +96,8 @@ func TestContentStaysTextInYAML(t *testing.T) {
 
 func TestCloudConfigHoldsOnlyWhatTheSpecNeeds(t *testing.T) {
 	const (
-		always = "boot.env address formation seat index lib fetch.py checkin muster-checkin.service muster-checkin.timer "
-		guard  = "facts.env etcd.env guard setup ~muster-guard.conf "
+		always = "boot.env address config formation seat index lib fetch.py checkin muster-checkin.service muster-checkin.timer "
+		guard  = "facts.env etcd.env guard setup install order salvage ~muster-guard.conf "
 	)
 	for _, c := range []struct{ fields, files, hostname, packages string }{
 		{groupSpec, "", "prod-0", ""},
@@ -105,11 +105,11 @@ func TestCloudConfigHoldsOnlyWhatTheSpecNeeds(t *testing.T) {
 		{etcdSpec + "service: none", "facts.env", "prod-0", ""},
 		{etcdSpec + "service: guard", guard, "prod-0", ""},
 		{etcdSpec + "install: {package: 'no'}", guard + "etcd.service", "prod-0", "no"},
-		{etcdSpec + "install: {url: 'http://a/b', sha256: " + strings.Repeat("a", 64) + "}", guard + "etcd.service install", "prod-0", ""},
+		{etcdSpec + "install: {url: 'http://a/b', sha256: " + strings.Repeat("a", 64) + "}", guard + "etcd.service", "prod-0", ""},
 	} {
 		text := cloudConfig(t, origin, parse(t, c.fields))
 		equal(t, "framed", strings.HasPrefix(string(text), "#cloud-config\n") && strings.HasSuffix(string(text), "\n#end\n"), true)
-		equal(t, fmt.Sprintf("%d bytes are under 26 KiB", len(text)), len(text) < 26<<10, true)
+		equal(t, fmt.Sprintf("%d bytes are under 36 KiB", len(text)), len(text) < 36<<10, true)
 		got := decode(t, text)
 		var names []string
 		for _, f := range got.Files {

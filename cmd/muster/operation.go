@@ -88,6 +88,14 @@ func operationText(o *api.Operation) string {
 	return fmt.Sprintf("%s %s, %d of %d: %s\n", o.Kind, o.State, o.Done, o.Total, o.Reason)
 }
 
+// lastOperationText keeps one that is over from being taken for the cause of what is wrong now.
+func lastOperationText(o *api.Operation) string {
+	if o == nil || o.State == api.OperationStateRunning {
+		return operationText(o)
+	}
+	return fmt.Sprintf("The last operation began %s ago: %s", age(o.Since), operationText(o))
+}
+
 func cancelCommand() *cobra.Command {
 	command := clientCommand("cancel NAME", "Stop an update, a defragmentation, a rotation, a rebuild or a recovery", func(s *session, args []string) error {
 		if _, err := api.Read(s.CancelOperation(s.ctx, args[0])); err != nil {

@@ -68,7 +68,7 @@ func clusterText(c api.Cluster) string {
 		table("WAITING ADDRESS FOR REASON", waiting),
 		cutText(c),
 		table("LEASED REASON FOR HOLDER", leases),
-		operationText(c.Operation),
+		lastOperationText(c.Operation),
 		findingsText(c.Findings),
 	}
 	for _, k := range c.Keys {

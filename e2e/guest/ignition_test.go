@@ -37,6 +37,7 @@ const runIgnition = `export IGNITION_CONFIG_FILE=/root/user-data
 mkdir /sysroot; mount --bind / /sysroot; mount -o bind,ro /usr /sysroot/usr
 for stage in fetch files; do /root/ignition -platform file -stage $stage -root /sysroot -log-to-stdout >/dev/console -state-file /run/ignition.state -config-cache /run/ignition.json; done
 sed -n 's/^enable //p' /etc/systemd/system-preset/*.preset | xargs systemctl enable
+rm /etc/selinux/config
 echo '/usr /usr none bind,ro' >/etc/fstab`
 
 // TestImagesWithIgnition stands in for Flatcar and Fedora CoreOS with roots that have their layout. It has no SELinux.

@@ -117,6 +117,26 @@ func TestExecRebootsAndThenReplacesEtcd(t *testing.T) {
 	testenv.Equal(t, "the number of leases", len(c.Status("prod").Leases), 0)
 }
 
+func TestRollOutdatedLeavesTheOthers(t *testing.T) {
+	t.Parallel()
+	c := rig.StartService(t).NewGroup("web", "size: 2")
+	old := c.Boot(10)[0]
+	rig.AwaitMachine(t, old, func(seen machine.Seen) bool { return seen.CheckIns.OK > 0 })
+	c.Declare("size: 2\ntemplates: [{content: \"#cloud-config\\nwrite_files: [{path: /new}]\"}]")
+	c.Boot(11)
+	c.Run("wait", "web")
+
+	s := newSteps(t, c.Service)
+	roll, step := s.roll("web", "--outdated"), s.next()
+	testenv.Equal(t, "the step's instance", step.instance(), old.ID)
+	old.PowerOff()
+	c.Boot(12)
+	step.succeed()
+	contains(t, roll.exits(0), "all 1 seats are done")
+	same(t, "the members", serving(c.Status("web")), []string{"i-11", "i-12"})
+	testenv.Equal(t, "the outdated", c.Status("web").Counts.Outdated, 0)
+}
+
 func TestRollResumesWhereverItStopped(t *testing.T) {
 	t.Parallel()
 	g := newGroup(t, 4)

@@ -136,14 +136,20 @@ func startPrometheus(t *testing.T, s *rig.Service) func(machines) {
 - job_name: etcd
   scrape_interval: 1s
   tls_config: {ca_file: ca.pem, cert_file: client.pem, key_file: client-key.pem}
-  http_sd_configs: [{url: "%s/v1/targets?cluster=prod", refresh_interval: 1s, authorization: {credentials: %s}}]
+  http_sd_configs: [{url: "%s/v1/targets?cluster=prod", refresh_interval: 1s, authorization: {type: Bearer, credentials: %s}}]
 `, s.URL, s.Token)
 	testenv.Must(t, os.WriteFile(filepath.Join(dir, "prometheus.yml"), []byte(config), 0o600))
 	server := exec.CommandContext(t.Context(), testenv.Cached(t, "bin/prometheus", "run `make debian-programs` on Debian"),
 		"--config.file", dir+"/prometheus.yml", "--storage.tsdb.path", dir+"/data", "--web.listen-address", address)
+	var log testenv.Transcript
+	server.Stderr = &log
 	machine.DieWithParent(server)
 	testenv.Must(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() })
+	t.Cleanup(func() {
+		if _ = server.Wait(); t.Failed() {
+			t.Logf("Prometheus said:\n%s", log.String())
+		}
+	})
 	return func(members machines) {
 		testenv.Eventually(t, rig.Deadline, func() error {
 			response, err := http.Get("http://" + address + "/api/v1/targets?state=active")

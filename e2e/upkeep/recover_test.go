@@ -114,7 +114,7 @@ func TestRecoverChoosesTheNewerSurvivor(t *testing.T) {
 	name := ahead.Seen().Name
 	powerOff(old[2:]...)
 	behind.Boot()
-	testenv.Contains(t, c.Run("recover", "prod", "--confirm", "prod"), "with the data of "+name)
+	testenv.Contains(t, c.Run("recover", "prod", "--confirm", "prod"), "with the data of "+ahead.ID+", which was "+name)
 	c.ExpectAnother()
 	c.AwaitEtcd(behind, ahead)
 	value, _ := get(t, behind, "late")

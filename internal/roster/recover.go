@@ -257,11 +257,12 @@ func (r *Roster) FinishRecovery(chore Chore, from Restore, mark Mark, now time.T
 		}
 	}
 	// Client agents have the gossip key, and would otherwise all have to be replaced.
-	gossipKey, source := r.head.Formation.GossipKey, r.newestSurvivor().Name
+	gossipKey, source := r.head.Formation.GossipKey, r.newestSurvivor()
+	sourceName := fmt.Sprintf("%s, which was %s", source.Member.id(), source.Name)
 	r.head.Operation = nil // or it would end with the formation
 	r.BeginRestore(from, now)
 	r.head.Operation, r.head.Formation.GossipKey = op, gossipKey
-	r.endSoon(Done, "the cluster has quorum again, with the data of %s", source)
+	r.endSoon(Done, "the cluster has quorum again, with the data of %s", sourceName)
 	for _, index := range op.Through {
 		r.remember(new(survivors[index]), index, recovered)
 	}
@@ -281,8 +282,8 @@ func (r *Roster) followRecoveredFormation(now time.Time) {
 	if op.Total > 1 {
 		outcome += "; the other survivors join by themselves"
 	}
-	if missing := r.spec.Size - op.Total; missing > 0 {
-		outcome += fmt.Sprintf("; boot new machines for %d of its %d seats", missing, r.spec.Size)
+	if op.Total < r.spec.Size {
+		outcome += "; the other seats go to new machines with the same user_data"
 	}
 	r.end(Done, now, "%s", outcome)
 }

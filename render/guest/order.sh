@@ -84,6 +84,7 @@ order_restart() {
 	stop_daemon
 }
 
+# shellcheck disable=SC2154 # volume_is_mounted sets it
 order_rebuild() {
 	volume_is_mounted || fail "$missing"
 	stop_daemon

@@ -11,7 +11,8 @@ trap 'rm -f "$value" "$value.whole"' EXIT
 umask 077
 cat >"$value.whole"
 # A command's one line of output is meant without its end. Anything longer is kept byte for byte.
-if [ "$(sed -n '$=' "$value.whole")" = 1 ]; then tr -d '\n'; else cat; fi <"$value.whole" >"$value"
+lines=$(sed -n '$=' "$value.whole")
+if [ "$lines" = 1 ]; then tr -d '\n'; else cat; fi <"$value.whole" >"$value"
 
 while :; do
 	status=000 reason="this instance has no address"

@@ -5,6 +5,7 @@ package machine
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/netip"
 	"os"
@@ -186,7 +187,9 @@ func (m *Machine) runDaemon(ctx context.Context) (clean bool, err error) {
 	m.starts++
 	m.mu.Unlock()
 	defer context.AfterFunc(ctx, func() { m.terminate(command.Process) })()
-	clean = command.Wait() == nil
+	if clean = command.Wait() == nil; !clean && ctx.Err() == nil {
+		fmt.Fprintf(log, "%s.service: Main process exited, %s\n", m.daemonName(), command.ProcessState) // as in the journal
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.daemon = nil

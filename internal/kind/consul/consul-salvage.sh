@@ -19,5 +19,6 @@ make_snapshot() {
 	# Their names are term-index-time. With none, the service finds the file damaged.
 	newest=$(find raft/snapshots -name state.bin 2>/dev/null | cut -d/ -f3 | sort -t- -n -k1,1 -k2,2 -k3,3 | tail -n 1)
 	: >snapshot
-	[ -z "$newest" ] || (cd "raft/snapshots/$newest" && sha256sum meta.json state.bin >SHA256SUMS && tar -cz meta.json state.bin SHA256SUMS) >snapshot
+	# Consul refuses an archive with padding after its end, which tar adds unless its records are of one block.
+	[ -z "$newest" ] || (cd "raft/snapshots/$newest" && sha256sum meta.json state.bin >SHA256SUMS && tar -cz -b 1 meta.json state.bin SHA256SUMS) >snapshot
 }
