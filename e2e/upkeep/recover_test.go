@@ -121,14 +121,12 @@ func TestRecoverChoosesTheNewerSurvivor(t *testing.T) {
 	testenv.Equal(t, "the write that only one survivor had", value, "kept")
 }
 
-// damageWAL overwrites the middle of what the log holds.
+// damageWAL changes an early entry of the log. A record's length is left alone: etcd would take that for a torn write, and mend it.
 func damageWAL(t *testing.T, m *machine.Machine) {
 	logs, _ := filepath.Glob(m.DataDir() + "/member/wal/*.wal")
-	file, err := os.OpenFile(logs[0], os.O_WRONLY, 0)
+	log, err := os.ReadFile(logs[0])
 	testenv.Must(t, err)
-	defer file.Close()
-	_, err = file.WriteAt(bytes.Repeat([]byte{7}, 64), 300)
-	testenv.Must(t, err)
+	testenv.Must(t, os.WriteFile(logs[0], bytes.Replace(log, []byte("peerURLs"), []byte("DAMAGED!"), 1), 0o600))
 }
 
 func TestRebuildADamagedMember(t *testing.T) {

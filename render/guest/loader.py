@@ -81,9 +81,9 @@ def boot_late(url, ca):
     config, image = yaml.safe_load(read(merged)), read_conf_with_confd("/etc/cloud/cloud.cfg")
     first, second = (config.get(stage, image.get(stage, [])) for stage in ("cloud_init_modules", "cloud_config_modules"))
     config["cloud_config_modules"] = first + second
-    # Without host keys, sshd has failed by now.
-    config["runcmd"] = [START_SSHD] + (config.get("runcmd") or [])
     save(merged, "#cloud-config\n" + yaml.safe_dump(config))
+    # Without host keys, sshd has failed by now. This is no runcmd, since those do not run where /var is mounted noexec.
+    subprocess.call(["systemd-run", "--quiet", "--no-block", "--property=After=cloud-config.service", "/bin/sh", "-c", START_SSHD])
     return cloud
 
 

@@ -91,13 +91,13 @@ order_rebuild() {
 	set_aside
 }
 
-# run_until PID TEXT ends the process once ./log holds the text, and fails if it ends first. A long log takes minutes to apply.
+# run_until PID TEXT [SIGNAL] ends the process once ./log holds the text, and fails if it ends first. A long log takes minutes to apply.
 run_until() {
 	for _ in $(seq 600); do
 		if grep -q "$2" log || ! kill -0 "$1" 2>/dev/null; then break; fi
 		sleep 1
 	done
-	kill "$1" 2>/dev/null || true
+	kill -s "${3:-TERM}" "$1" 2>/dev/null || true
 	wait "$1" 2>/dev/null || true
 	grep -q "$2" log
 }

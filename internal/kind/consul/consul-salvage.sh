@@ -15,7 +15,8 @@ make_snapshot() {
 	close_grpc "$PWD/grpc.json"
 	[ ! -e grpc.json ] || set -- "$@" -config-file grpc.json
 	consul agent -server -node salvage -bind 127.0.0.1 -data-dir . "$@" >log 2>&1 &
-	run_until $! 'deleted peers.json' || say "Consul does not start on a copy of its data, so its last snapshot is sent without the log"
+	# The snapshot is on disk by then, and Consul may swallow a SIGTERM that comes while it starts.
+	run_until $! 'deleted peers.json' KILL || say "Consul does not start on a copy of its data, so its last snapshot is sent without the log"
 	# Their names are term-index-time. With none, the service finds the file damaged.
 	newest=$(find raft/snapshots -name state.bin 2>/dev/null | cut -d/ -f3 | sort -t- -n -k1,1 -k2,2 -k3,3 | tail -n 1)
 	: >snapshot
