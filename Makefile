@@ -22,12 +22,19 @@ RELEASED := daf3a82
 
 # Go starts packages in the order given, so the long ones come first, and none of them is left to run alone at the end.
 E2E := ./e2e/terraform ./e2e/guest ./e2e/upkeep ./e2e/etcd ./e2e/recovery ./e2e/...
+# Each of these has a quicker sibling, and so is left to `make slow`.
+SLOW := LeaderFrozenAndWoken AdoptEtcdWhoseCertificate AdoptEtcdWithUserAuth ApplyThatFailsOrIsInterrupted RollWithCreateBeforeDestroy \
+	RollInterruptedInAnApply RollInTheWorkspace RollUpgradesEtcd TwoEnvironments DependencyOnAnotherWorkspace MoveFromTheModules \
+	DeadClusterIsGivenUp FoundingWaitsUntilUnknownTokens LaggingConsulFollower Etcd35IsFounded ShrinkByDestroying TwoDeadOfFiveAreBoth \
+	GuardExampleBoots IncludeOnceBoots UnitWithItsOwnSettings MemberOutlastsALateVolume SameAddressAndWipedFolder \
+	RebuildADamagedMember DependentsAndPrometheus UpdateChangesSettings
+SLOW_TESTS = ^Test($(subst $(eval) ,|,$(strip $(SLOW))))
 # These compute in one goroutine or run shell scripts, so the race detector has nothing to find and takes several times as long.
 # What they share between goroutines is covered by the server's tests.
 SEQUENTIAL := ./render ./cmd/terraform-provider-muster ./internal/dev/simulation ./docs ./internal/roster ./internal/spec ./internal/template/...
 CONCURRENT = ./server ./store $(filter-out $(shell go list $(SEQUENTIAL)),$(shell go list ./... | grep -v /e2e))
 
-.PHONY: help build install-provider dist demo check test chaos operations kubernetes versions images bench fuzz soak mutants lint generate validate-examples
+.PHONY: help build install-provider dist demo check test slow chaos operations kubernetes versions images bench fuzz soak mutants lint generate validate-examples
 .PHONY: test-sequential test-concurrent tools system-packages guest-root conda debian-programs released
 
 build: ## Build bin/muster, one static binary
@@ -55,7 +62,10 @@ check: lint ## Before a commit: lint, and all but the end-to-end tests, without 
 test: system-packages ## Install the tools, lint, and run every test
 	@$(MAKE) --no-print-directory -o system-packages -j3 tools lint
 	@$(MAKE) --no-print-directory -j2 test-sequential test-concurrent
-	MUSTER_RIG_PROGRAM='$(CURDIR)/bin/e2e' go test -short -count=1 -timeout 40m $(E2E)
+	MUSTER_RIG_PROGRAM='$(CURDIR)/bin/e2e' go test -short -count=1 -timeout 40m -skip '$(SLOW_TESTS)' $(E2E)
+
+slow: tools ## Run the end-to-end tests that `make test` has no time for
+	CI=true go test -short -count=1 -timeout 40m -run '$(SLOW_TESTS)' $(E2E)
 
 test-sequential:
 	go test $(SEQUENTIAL)
@@ -74,6 +84,14 @@ chaos: $(ETCD) system-packages ## Replace 100 members of a real etcd under fault
 operations: tools ## Update, defragment, rotate, rebuild and recover real clusters, killing the service at each step
 	@scripts/conda.sh $(MUSTER_CACHE)/conda-s3 seaweedfs
 	CI=true go test -count=1 -timeout 30m ./e2e/upkeep
+	CI=true go test -count=1 -timeout 30m -run 'UnderSystemd|KeyIsRotated' ./e2e/guest ./e2e/replicas
+	CI=true go test -count=1 -run QuickStart ./docs -whole
+
+# Not part of `make test`: it boots eleven machines. They have no network, so the provider's modules are fetched first.
+kubernetes: guest-root conda $(OLD_ETCD) ## Boot the Kubernetes example with the real kubeadm, and replace all of its etcd
+	@scripts/conda.sh $(MUSTER_CACHE)/conda-kubernetes 'kubernetes-server=1.34.3 kubernetes-client=1.34.3'
+	go mod download
+	CI=true go test -count=1 -timeout 30m -v ./e2e/kubernetes
 
 # Not part of `make test`: the first two take minutes to build.
 versions: tools $(CURRENT_ETCD_3_5) $(CONSUL_1_14) ## Run each end-to-end test on every etcd, Consul, Terraform and OpenTofu
