@@ -36,9 +36,10 @@ func (g *guest) ignite(userData string) *guest {
 const runIgnition = `export IGNITION_CONFIG_FILE=/root/user-data
 mkdir /sysroot; mount --bind / /sysroot; mount -o bind,ro /usr /sysroot/usr
 for stage in fetch files; do /root/ignition -platform file -stage $stage -root /sysroot -log-to-stdout >/dev/console -state-file /run/ignition.state -config-cache /run/ignition.json; done
-sed -n 's/^enable //p' /etc/systemd/system-preset/*.preset | xargs systemctl enable
-rm /etc/selinux/config
-echo '/usr /usr none bind,ro' >/etc/fstab`
+sed -n 's/^enable //p' /etc/systemd/system-preset/*.preset | xargs systemctl --root=/ enable
+# Not in fstab: systemd would remount /usr by that, and with it the whole overlay.
+mkdir /etc/systemd/system/systemd-remount-fs.service.d
+printf '[Service]\nExecStartPost=mount -o bind,ro /usr /usr\n' >/etc/systemd/system/systemd-remount-fs.service.d/usr.conf`
 
 // TestImagesWithIgnition stands in for Flatcar and Fedora CoreOS with roots that have their layout. It has no SELinux.
 func TestImagesWithIgnition(t *testing.T) {

@@ -122,7 +122,7 @@ func TestRollOutdatedLeavesTheOthers(t *testing.T) {
 	c := rig.StartService(t).NewGroup("web", "size: 2")
 	old := c.Boot(10)[0]
 	rig.AwaitMachine(t, old, func(seen machine.Seen) bool { return seen.CheckIns.OK > 0 })
-	c.Declare("size: 2\ntemplates: [{content: \"#cloud-config\\nwrite_files: [{path: /new}]\"}]")
+	c.Apply("name: web\nkind: group\nsize: 2\ntemplates: [{content: \"#cloud-config\\nwrite_files: [{path: /new}]\"}]")
 	c.Boot(11)
 	c.Run("wait", "web")
 

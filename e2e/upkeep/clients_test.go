@@ -169,7 +169,7 @@ func startPrometheus(t *testing.T, s *rig.Service) func(machines) {
 				up = append(up, strings.TrimSuffix(target.ScrapeURL+target.Health, "/metricsup"))
 			}
 			if slices.Sort(up); !slices.Equal(up, rig.Endpoints(members...)) {
-				return errors.Join(err, fmt.Errorf("Prometheus has %q", up)) //nolint:staticcheck // a name
+				return errors.Join(err, fmt.Errorf("Prometheus has %q", up))
 			}
 			return nil
 		})

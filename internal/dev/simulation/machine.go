@@ -300,11 +300,12 @@ func (m *machine) checkIn() {
 		if listed != nil && listed == m.entry() && harms == w.harms && !strings.HasPrefix(reason, "past:") {
 			w.fail("%s is told to stop, and the cluster lists it where it is", m.id)
 		}
-		if reason != "" {
+		switch {
+		case reason != "":
 			m.end(reason, harms)
-		} else if hadData || !w.spec.Guarded() {
+		case hadData || !w.spec.Guarded():
 			m.give(&order{what: m.id + " hearing " + line, discards: true, harms: harms, do: m.rejoin})
-		} else {
+		default:
 			m.held = false
 		}
 	}, func() { m.checking = m.checking && m.life != life })

@@ -146,8 +146,10 @@ func (m *machine) follow(todo roster.Instructions, harms, releases int) {
 	}
 	given := *todo.Order
 	// Whoever releases a lease answers for what its holder is doing.
-	o := &order{what: fmt.Sprintf("the order %s to %s", given.Kind, m.id), scripted: true, harms: harms, discards: given.Kind == roster.Rebuild,
-		excused: releases != w.releases || releases%2 == 1 || given.Kind == roster.Salvage || w.acceptsQuorumLoss()}
+	o := &order{
+		what: fmt.Sprintf("the order %s to %s", given.Kind, m.id), scripted: true, harms: harms, discards: given.Kind == roster.Rebuild,
+		excused: releases != w.releases || releases%2 == 1 || given.Kind == roster.Salvage || w.acceptsQuorumLoss(),
+	}
 	o.do = func() { m.carryOut(given) }
 	m.give(o)
 }
@@ -171,6 +173,7 @@ func (m *machine) carryOut(given roster.Order) {
 		m.busyUntil = w.now.Add(time.Duration(w.dice.IntN(8)) * time.Second)
 	}
 	switch given.Kind {
+	case roster.Restart: // the halt was all of it
 	case roster.Stage:
 		m.staged, m.before = fingerprint(w.spec), m.config
 	case roster.Update:
