@@ -35,6 +35,8 @@ put_in_place() {
 stop_daemon() {
 	trap 'daemon start --no-block' EXIT
 	daemon stop
+	# Or the check-in would report the earlier failures as the next start's.
+	daemon reset-failed 2>/dev/null || true
 	rm -f "$obstacle"
 }
 
