@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/muster-boot/muster/internal/auth/seal"
+	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
 func TestKeyIsRotatedWhileReplicasServe(t *testing.T) {
@@ -23,12 +24,12 @@ func TestKeyIsRotatedWhileReplicasServe(t *testing.T) {
 			}
 		}
 		restartEach("MUSTER_NEXT_KEY=" + next)
-		_, follower := f.settle(nil)
-		follower.Run("rotate-key")
+		f.Run("rotate-key")
 
 		// The leader that follows has started with the old key, and the last has only the new one.
 		killed, _ := f.settle(nil)
-		f.failOver("after the rotation", killed, killed.Kill).Run("wait", "prod")
+		survivor := f.failOver("after the rotation", killed, killed.Kill)
+		testenv.Equal(f.t, "the members", survivor.Status("prod").Counts.Members, 3)
 		killed.Start()
 		restartEach("MUSTER_KEY="+next, "MUSTER_NEXT_KEY=")
 		f.Declare("size: 4")
