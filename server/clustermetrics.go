@@ -6,6 +6,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/muster-boot/muster/internal/api"
 	"github.com/muster-boot/muster/internal/auth/pki"
 	"github.com/muster-boot/muster/internal/roster"
 )
@@ -46,7 +47,6 @@ func (m *readings) addCluster(s roster.Status, now time.Time) {
 	m.add(sizeGauge, float64(s.Spec.Size), name)
 	m.add(maxSizeGauge, float64(s.Spec.MaxSize), name)
 	m.addMembers(s)
-	m.addFindings(s)
 	m.addCertificates(s)
 	m.addSnapshots(s)
 	m.addOperation(s, now)
@@ -88,13 +88,13 @@ func (m *readings) addOperation(s roster.Status, now time.Time) {
 	}
 }
 
-func (m *readings) addFindings(s roster.Status) {
+func (m *readings) addFindings(cluster string, findings []api.Finding) {
 	counts := map[[2]string]float64{}
-	for _, f := range views(s.Findings, findingView) {
+	for _, f := range findings {
 		counts[[2]string{f.Check, string(f.Verdict)}]++
 	}
 	for labels, count := range counts {
-		m.add(findingsGauge, count, s.Spec.Name, labels[0], labels[1])
+		m.add(findingsGauge, count, cluster, labels[0], labels[1])
 	}
 }
 

@@ -65,7 +65,7 @@ func (h *handlers) ExamineCluster(w http.ResponseWriter, r *http.Request, name s
 				findings = append(findings, findingView(f))
 			}
 		}
-		writeJSON(w, http.StatusOK, "application/json", api.Examination{Version: version.String(), Findings: append(findings, h.quota.findings()...)})
+		writeJSON(w, http.StatusOK, "application/json", api.Examination{Version: version.String(), Findings: h.withOwnFindings(findings)})
 		return nil
 	})
 }

@@ -62,6 +62,7 @@ func (h *handlers) GetMetrics(w http.ResponseWriter, r *http.Request) {
 		status, err := cluster.Status(r.Context(), scraped)
 		if err == nil {
 			m.addCluster(status, time.Now())
+			m.addFindings(status.Spec.Name, h.withOwnFindings(views(status.Findings, findingView)))
 		}
 		// The scrape still succeeds, since it is what tells of the failure.
 		failing = failing || errors.Is(err, steward.ErrStore)

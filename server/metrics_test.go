@@ -1,11 +1,14 @@
 package server
 
 import (
+	"errors"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
@@ -59,4 +62,21 @@ func TestAnswerAndLogShareARequestID(t *testing.T) {
 			t.Errorf("the id %q is not once in the log:\n%s", id, h.log.String())
 		}
 	}
+}
+
+func TestABucketThatFailsShowsWhereverFindingsDo(t *testing.T) {
+	t.Setenv("AWS_ACCESS_KEY_ID", "key")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "secret")
+	refusing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	defer refusing.Close()
+	h := startHarness(t, func(c *Config) { c.Bucket = "s3://vault/muster?region=us-east-1&endpoint=" + refusing.URL })
+	h.declare(groupSpec)
+	testenv.Eventually(t, time.Minute, func() error {
+		if len(h.status().Findings) == 0 {
+			return errors.New("the status has no finding")
+		}
+		return nil
+	})
+	h.admin("GET /metrics", "").is(http.StatusOK, `muster_cluster_findings{check="bucket",cluster="prod",verdict="warning"} 1`)
+	h.admin("POST /v1/clusters/prod/doctor", "").is(http.StatusOK, "own backup was not copied")
 }

@@ -29,7 +29,7 @@ func (h *handlers) clusterView(r *http.Request, s roster.Status) api.Cluster {
 	return api.Cluster{
 		Name: s.Spec.Name, Spec: public(), Revision: s.Revision, Formation: s.Formation, ClusterID: s.ClusterID,
 		Phase: api.Phase(s.Phase), Reason: s.Reason, LastSnapshot: stamp(s.LastSnapshot), FailureTolerance: s.Tolerance,
-		Findings: append(views(s.Findings, findingView), slices.Concat(h.quota.findings(), h.backups.findings())...), Leader: s.Leader, Counts: countsView(s.Counts),
+		Findings: h.withOwnFindings(views(s.Findings, findingView)), Leader: s.Leader, Counts: countsView(s.Counts),
 		Members: views(s.Members, func(m roster.MemberStatus) api.ClusterMember {
 			return api.ClusterMember{
 				Name: m.Name, Index: m.Index, InstanceID: m.InstanceID, Address: m.Address.String(), Role: api.Role(m.Role),
@@ -59,6 +59,11 @@ func (h *handlers) clusterView(r *http.Request, s roster.Status) api.Cluster {
 			return api.Dependency{Name: d.Name, Quorum: d.Quorum, Client: d.IsClient}
 		}),
 	}
+}
+
+// withOwnFindings adds those about the service, which every cluster shows.
+func (h *handlers) withOwnFindings(ofCluster []api.Finding) []api.Finding {
+	return append(ofCluster, slices.Concat(h.quota.findings(), h.backups.findings())...)
 }
 
 func findingView(f roster.Finding) api.Finding {

@@ -76,6 +76,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "An operation on {{ $labels.cluster }} has failed. `muster status {{ $labels.cluster }}` says why."
+      - alert: MusterBucketFailing
+        expr: max by (cluster) (muster_cluster_findings{check="bucket"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A snapshot or a backup has not reached the bucket. `muster status {{ $labels.cluster }}` says why."
       - alert: MusterStaleSnapshot
         expr: |
           time() - max by (cluster) (muster_cluster_snapshot_timestamp_seconds)

@@ -100,3 +100,10 @@ tests:
       - {series: 'muster_cluster_operation{cluster="bad", kind="update", state="failed"}', values: 1x40}
       - {series: 'muster_cluster_operation{cluster="busy", kind="update", state="running"}', values: 1x40}
     promql_expr_test: [*only_bad]
+
+  - name: a bucket that keeps failing
+    interval: 1m
+    input_series:
+      - {series: 'muster_cluster_findings{cluster="bad", check="bucket", verdict="warning"}', values: 1x40}
+      - {series: 'muster_cluster_findings{cluster="other", check="layout", verdict="warning"}', values: 1x40}
+    promql_expr_test: [*only_bad]
