@@ -51,7 +51,7 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	defer os.RemoveAll(programs)
-	if output, err := exec.Command("go", "build", "-o", programs+"/", "../cmd/muster", "./instance").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-o", programs+"/", "../cmd/muster", "../internal/dev/instance").CombinedOutput(); err != nil {
 		panic(string(output))
 	}
 	m.Run()

@@ -91,6 +91,9 @@ func cutText(c api.Cluster) string {
 	for _, row := range seatRows(c) {
 		seats[row[0]] = true
 	}
+	if c.Counts.SeatsFound+c.Counts.WaitingFound == 0 && c.Counts.Members > 0 {
+		return fmt.Sprintf("None of its %d members matches.\n", c.Counts.Members)
+	}
 	if len(seats) == c.Counts.SeatsFound && len(c.Waiting) == c.Counts.WaitingFound {
 		return ""
 	}

@@ -3,32 +3,15 @@
 package guest
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/muster-boot/muster/e2e/internal/container"
 )
-
-// cloudSettings name NoCloud alone: without a list, cloud-init probes the metadata addresses of real clouds.
-const cloudSettings = `datasource_list: [NoCloud]
-network: {config: disabled}
-growpart: {mode: "off"}
-resize_rootfs: false
-locale: C.UTF-8
-`
-
-// masked units would act on the host's kernel, or only cost time. Debian's etcd.service stays enabled.
-var masked = strings.Fields(`systemd-sysctl.service systemd-binfmt.service proc-sys-fs-binfmt_misc.automount
-	systemd-modules-load.service systemd-pstore.service systemd-journald-audit.socket dev-hugepages.mount
-	sys-fs-fuse-connections.mount sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount
-	getty.target console-getty.service systemd-logind.service e2scrub_reap.service e2scrub_all.timer fstrim.timer
-	apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer`)
 
 // guest is a machine whose disk is an overlay on the image.
 type guest struct {
@@ -39,9 +22,7 @@ type guest struct {
 
 	// These are those of its last boot.
 	console *console
-	cgroup  string
-	cable   string
-	systemd *exec.Cmd // nil while it is switched off
+	boot    *container.Boot // nil while it is switched off
 
 	shell func(command string) ([]byte, error)
 }
@@ -50,12 +31,8 @@ type guest struct {
 func (n *network) newGuest(id string, number int, userData string) *guest {
 	disk := serial.Add(1)
 	dir := fmt.Sprint(workDir, "/disks/", disk)
-	g := &guest{network: n, id: id, number: number, root: dir + "/root", console: &console{}}
+	g := &guest{network: n, id: id, number: number, root: container.MountDisk(n.t, n.image, dir, int(disk), userData), console: &console{}}
 	g.shell = g.enter
-	for _, name := range []string{"root", "upper", "work"} {
-		n.must(os.MkdirAll(filepath.Join(dir, name), 0o755))
-	}
-	n.must(unix.Mount("overlay", g.root, "overlay", 0, fmt.Sprintf("lowerdir=%s,upperdir=%s/upper,workdir=%[2]s/work", n.image, dir)))
 	n.t.Cleanup(func() {
 		g.powerOff()
 		if n.t.Failed() {
@@ -64,27 +41,13 @@ func (n *network) newGuest(id string, number int, userData string) *guest {
 		n.must(unix.Unmount(g.root, unix.MNT_DETACH))
 		n.must(os.RemoveAll(dir))
 	})
-
-	g.write("/etc/machine-id", fmt.Sprintf("%032x\n", disk))
-	g.write("/etc/hostname", "image\n")
-	g.write("/etc/hosts", "127.0.0.1 localhost\n") // without it Debian's own unit could not start a stray cluster anyway
-	g.write("/etc/resolv.conf", "")
-	g.write("/etc/apt/sources.list", "")
-	g.write("/etc/cloud/cloud.cfg.d/90-test.cfg", cloudSettings)
 	g.setID(id)
-	g.write("/var/lib/cloud/seed/nocloud/user-data", userData)
-	for _, unit := range masked {
-		n.must(os.Symlink("/dev/null", g.root+"/etc/systemd/system/"+unit))
-	}
 	return g
 }
 
 func (g *guest) ip() string { return g.address(g.number) }
 
-func (g *guest) write(path, content string) {
-	g.must(os.MkdirAll(filepath.Dir(g.root+path), 0o755))
-	g.must(os.WriteFile(g.root+path, []byte(content), 0o644))
-}
+func (g *guest) write(path, content string) { container.Write(g.t, g.root+path, content) }
 
 func (g *guest) read(path string) string {
 	content, _ := os.ReadFile(g.root + path)
@@ -109,43 +72,22 @@ func (g *guest) without(packages ...string) *guest {
 
 func (g *guest) powerOn() *guest {
 	g.t.Helper()
-	g.cable, g.console = fmt.Sprint("cable", serial.Add(1)), g.newConsole()
-	g.cgroup = filepath.Join(cgroupDir, g.cable)
-	g.must(os.Mkdir(g.cgroup, 0o755))
-	cgroup, err := os.Open(g.cgroup)
-	g.must(err)
-	defer cgroup.Close()
-
-	cmd := exec.Command("sh", "testdata/power-on.sh", g.root, g.console.path, g.prefix(g.number))
-	cmd.Stderr = g.console
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Setsid:      true,
-		UseCgroupFD: true,
-		CgroupFD:    int(cgroup.Fd()),
-		Cloneflags:  unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
-		// Unshared once the process is in its cgroup, which so becomes the root of all that it sees.
-		Unshareflags: unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP,
-	}
-	plugged, err := cmd.StdinPipe()
-	g.must(err)
-	g.must(cmd.Start())
-	g.systemd = cmd
-	g.host("ip", "link", "add", g.cable, "up", "master", g.bridge(), "type", "veth",
-		"peer", "name", "eth0", "address", g.mac(g.number), "netns", strconv.Itoa(cmd.Process.Pid))
-	_, err = fmt.Fprintln(plugged)
-	g.must(err)
+	cable := fmt.Sprint("cable", serial.Add(1))
+	cgroup := filepath.Join(cgroupDir, cable)
+	g.must(os.Mkdir(cgroup, 0o755))
+	g.console = g.newConsole()
+	g.boot = container.Boot{
+		Root: g.root, Console: g.console.path, Stderr: g.console, Cgroup: cgroup,
+		Cable: cable, Bridge: g.bridge(), MAC: g.mac(g.number), Prefix: g.prefix(g.number),
+	}.PowerOn(g.t)
 	return g
 }
 
-// powerOff pulls the cable first, so that peers hear silence and not the kernel's resets.
 func (g *guest) powerOff() {
-	if g.systemd == nil {
-		return
+	if g.boot != nil {
+		g.boot.PowerOff()
+		g.boot = nil
 	}
-	_ = exec.Command("ip", "link", "delete", g.cable).Run() // gone already if the guest died
-	_ = g.systemd.Process.Kill()
-	_ = g.systemd.Wait()
-	g.systemd = nil
 }
 
 func (g *guest) reboot() {
@@ -154,18 +96,12 @@ func (g *guest) reboot() {
 }
 
 func (g *guest) pause(paused bool) {
-	g.must(os.WriteFile(g.cgroup+"/cgroup.freeze", []byte(map[bool]string{true: "1", false: "0"}[paused]), 0))
+	g.must(os.WriteFile(g.boot.Cgroup+"/cgroup.freeze", []byte(map[bool]string{true: "1", false: "0"}[paused]), 0))
 }
 
-// enter runs a command in the guest's namespaces. Until systemd has taken over, the guest's root is still the host's.
 func (g *guest) enter(command string) ([]byte, error) {
 	g.awaitConsole("Welcome to Debian")
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "nsenter", "--target", strconv.Itoa(g.systemd.Process.Pid),
-		"--mount", "--uts", "--ipc", "--net", "--pid", "sh", "-ec", command)
-	cmd.Env, cmd.WaitDelay = []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin"}, patience
-	return cmd.CombinedOutput()
+	return g.boot.Run(patience, command)
 }
 
 // try runs a shell command in the guest.
@@ -211,11 +147,7 @@ func (g *guest) awaitConsole(text string) {
 	})
 }
 
-// journal reads the disk, so it also works on a guest that is switched off.
-func (g *guest) journal(args ...string) string {
-	out, _ := exec.Command("chroot", append([]string{g.root, "journalctl", "--directory=/var/log/journal", "--no-hostname"}, args...)...).CombinedOutput()
-	return string(out)
-}
+func (g *guest) journal(args ...string) string { return container.Journal(g.root, args...) }
 
 func (g *guest) report() {
 	g.t.Logf("==== %s at %s\n---- console\n%s\n---- journal\n%s", g.id, g.ip(), lastLines(g.console.String(), 40),

@@ -205,7 +205,7 @@ func (l *life) replace(old, heir *guest) {
 	before := l.who[old]
 	old.powerOff()
 	l.members[slices.Index(l.members, old)] = heir
-	if heir.systemd == nil {
+	if heir.boot == nil {
 		heir.powerOn()
 	}
 	l.settle()

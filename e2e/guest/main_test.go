@@ -9,18 +9,15 @@ package guest
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster-boot/muster/e2e/internal/container"
 	"github.com/muster-boot/muster/e2e/internal/rig"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
@@ -43,7 +40,7 @@ func TestMain(m *testing.M) {
 	if workDir != "" {
 		err = furnish()
 	} else if cgroupDir, unfit = makeCgroup(); unfit == nil {
-		if err = errors.Join(runIsolated(), removeCgroup(cgroupDir)); err == nil {
+		if err = errors.Join(runIsolated(), container.RemoveCgroup(cgroupDir)); err == nil {
 			return
 		}
 	}
@@ -100,37 +97,10 @@ func furnish() error {
 	)
 }
 
-// makeCgroup makes a cgroup below this process's own, on a pure cgroup2 host or a hybrid one.
+// makeCgroup fails where there are no namespaces to be had, too.
 func makeCgroup() (string, error) {
 	if err := rig.Isolated("true").Run(); err != nil {
 		return "", err
 	}
-	memberships, err := os.ReadFile("/proc/self/cgroup")
-	if err != nil {
-		return "", err
-	}
-	_, own, _ := strings.Cut("\n"+string(memberships), "\n0::")
-	own, _, _ = strings.Cut(own, "\n")
-	for _, mount := range []string{"/sys/fs/cgroup", "/sys/fs/cgroup/unified"} {
-		var stat unix.Statfs_t
-		if unix.Statfs(mount, &stat) == nil && stat.Type == unix.CGROUP2_SUPER_MAGIC {
-			return os.MkdirTemp(filepath.Join(mount, own), "muster-guest-")
-		}
-	}
-	return "", errors.New("cgroup2 is not mounted")
-}
-
-// removeCgroup removes a tree of cgroups whose processes have ended.
-func removeCgroup(top string) error {
-	var dirs []string
-	err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			dirs = append(dirs, path)
-		}
-		return err
-	})
-	for _, dir := range slices.Backward(dirs) {
-		err = errors.Join(err, os.Remove(dir))
-	}
-	return err
+	return container.MakeCgroup()
 }

@@ -44,6 +44,7 @@ func newVMService(t *testing.T, ipv6 bool) *service {
 type vm struct {
 	*guest
 	image, dir string
+	cable      string
 	kernelLine string
 	options    []string // for QEMU
 	unplugged  bool

@@ -2,53 +2,34 @@
 
 package kubernetes_test
 
-// Machines with real systemd and cloud-init. They start as the guests of ../guest do, from an image that also has Kubernetes and etcd.
+// Machines with real systemd and cloud-init. Their disks also have Kubernetes and etcd.
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/muster-boot/muster/e2e/internal/container"
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
-// Without a list of datasources, cloud-init would probe the metadata addresses of real clouds.
-const cloudSettings = `datasource_list: [NoCloud]
-network: {config: disabled}
-growpart: {mode: "off"}
-resize_rootfs: false
-locale: C.UTF-8
-`
-
-// masked units would act on the host's kernel, or only cost time.
-var masked = strings.Fields(`systemd-sysctl.service systemd-binfmt.service proc-sys-fs-binfmt_misc.automount
-	systemd-modules-load.service systemd-pstore.service systemd-journald-audit.socket dev-hugepages.mount
-	sys-fs-fuse-connections.mount sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount
-	getty.target console-getty.service systemd-logind.service e2scrub_reap.service e2scrub_all.timer fstrim.timer
-	apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer`)
-
 type machine struct {
 	*site
+	number            int
 	id, address, root string
 	console           testenv.Transcript
-	systemd           *exec.Cmd // nil once it is off
+	running           *container.Boot // nil once it is off
 }
 
 // boot starts a machine for each host, with the cluster's user_data.
 func (s *site) boot(cluster string, hosts ...int) (machines []*machine) {
 	for _, host := range hosts {
-		m := &machine{site: s, id: fmt.Sprint("i-", host), address: s.Address(host).String()}
+		m := &machine{site: s, number: host, id: fmt.Sprint("i-", host), address: s.Address(host).String()}
 		m.makeDisk(cluster)
 		m.powerOn()
 		machines = append(machines, m)
@@ -56,30 +37,16 @@ func (s *site) boot(cluster string, hosts ...int) (machines []*machine) {
 	return machines
 }
 
-func (m *machine) mount(source, target, kind string, flags uintptr, options string) {
-	testenv.Must(m.T, unix.Mount(source, target, kind, flags, options))
+func (m *machine) mount(source, target, kind string, flags uintptr) {
+	testenv.Must(m.T, unix.Mount(source, target, kind, flags, ""))
 	m.T.Cleanup(func() { testenv.Must(m.T, unix.Unmount(target, unix.MNT_DETACH)) })
 }
 
 func (m *machine) makeDisk(cluster string) {
 	dir := m.T.TempDir()
-	m.mount("tmpfs", dir, "tmpfs", 0, "")
-	for _, name := range []string{"root", "upper", "work"} {
-		testenv.Must(m.T, os.Mkdir(filepath.Join(dir, name), 0o755))
-	}
-	m.root = dir + "/root"
-	m.mount("overlay", m.root, "overlay", 0, fmt.Sprintf("lowerdir=%s,upperdir=%s/upper,workdir=%[2]s/work", m.image, dir))
-
-	m.write("/etc/machine-id", fmt.Sprintf("%032x\n", m.id))
-	m.write("/etc/hosts", "127.0.0.1 localhost\n")
-	m.write("/etc/resolv.conf", "")
-	m.write("/etc/apt/sources.list", "")
-	m.write("/etc/cloud/cloud.cfg.d/90-test.cfg", cloudSettings)
+	m.mount("tmpfs", dir, "tmpfs", 0) // the disk is unmounted with it
+	m.root = container.MountDisk(m.T, m.image, dir, m.number, m.userData[cluster])
 	m.write("/var/lib/cloud/seed/nocloud/meta-data", fmt.Sprintf("instance-id: %s\nlocal-hostname: %[1]s\n", m.id))
-	m.write("/var/lib/cloud/seed/nocloud/user-data", m.userData[cluster])
-	for _, unit := range masked {
-		m.link("/dev/null", "/etc/systemd/system/"+unit)
-	}
 	if cluster == etcdCluster {
 		m.install(m.etcd, "/usr/local/bin/etcd")
 		return
@@ -93,7 +60,7 @@ func (m *machine) makeDisk(cluster string) {
 
 func (m *machine) installKubernetes() {
 	testenv.Must(m.T, os.MkdirAll(m.root+"/opt/kubernetes", 0o755))
-	m.mount(m.kubernetes, m.root+"/opt/kubernetes", "", unix.MS_BIND, "")
+	m.mount(m.kubernetes, m.root+"/opt/kubernetes", "", unix.MS_BIND)
 	for _, program := range []string{"kubectl", "kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
 		m.link("/opt/kubernetes/bin/"+program, "/usr/local/bin/"+program)
 	}
@@ -102,10 +69,7 @@ func (m *machine) installKubernetes() {
 	m.host("cp", "testdata/kubelet.service", m.root+"/etc/systemd/system")
 }
 
-func (m *machine) write(path, content string) {
-	testenv.Must(m.T, os.MkdirAll(filepath.Dir(m.root+path), 0o755))
-	testenv.Must(m.T, os.WriteFile(m.root+path, []byte(content), 0o644))
-}
+func (m *machine) write(path, content string) { container.Write(m.T, m.root+path, content) }
 
 func (m *machine) install(from, path string) { m.host("install", from, m.root+path) }
 
@@ -115,27 +79,18 @@ func (m *machine) link(target, path string) { testenv.Must(m.T, os.Symlink(targe
 func (m *machine) release() { testenv.Must(m.T, os.Remove(m.root+"/hold")) }
 
 func (m *machine) powerOn() {
-	cgroup := m.makeCgroup()
-	defer cgroup.Close()
-	command := exec.Command("sh", "../guest/testdata/power-on.sh", m.root, m.openConsole(), m.address+"/24")
-	command.Stderr = &m.console
-	command.SysProcAttr = &syscall.SysProcAttr{
-		Setsid: true, UseCgroupFD: true, CgroupFD: int(cgroup.Fd()),
-		Cloneflags:   unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC,
-		Unshareflags: unix.CLONE_NEWNS | unix.CLONE_NEWCGROUP,
-	}
-	plugged, err := command.StdinPipe()
+	cgroup, err := container.MakeCgroup()
 	testenv.Must(m.T, err)
-	testenv.Must(m.T, command.Start())
-	m.systemd = command
+	m.T.Cleanup(func() { testenv.Must(m.T, container.RemoveCgroup(cgroup)) })
+	m.running = container.Boot{
+		Root: m.root, Console: m.openConsole(), Stderr: &m.console, Cgroup: cgroup,
+		Cable: m.id, Bridge: bridge, MAC: fmt.Sprintf("02:00:00:00:00:%02x", m.number), Prefix: m.address + "/24",
+	}.PowerOn(m.T)
 	m.T.Cleanup(func() {
 		if m.powerOff(); m.T.Failed() {
 			m.report()
 		}
 	})
-	m.host("ip", "link", "add", m.id, "up", "master", bridge, "type", "veth", "peer", "name", "eth0", "netns", strconv.Itoa(command.Process.Pid))
-	_, err = fmt.Fprintln(plugged)
-	testenv.Must(m.T, err)
 }
 
 // openConsole returns the path of a pipe, which is console enough for muster's scripts.
@@ -149,52 +104,17 @@ func (m *machine) openConsole() string {
 	return path
 }
 
-// makeCgroup makes one below the test's own, for systemd to manage.
-func (m *machine) makeCgroup() *os.File {
-	memberships, err := os.ReadFile("/proc/self/cgroup")
-	testenv.Must(m.T, err)
-	_, own, _ := strings.Cut("\n"+string(memberships), "\n0::")
-	own, _, _ = strings.Cut(own, "\n")
-	mount := "/sys/fs/cgroup"
-	if _, err := os.Stat(mount + "/unified"); err == nil {
-		mount += "/unified"
-	}
-	top, err := os.MkdirTemp(filepath.Join(mount, own), "muster-kubernetes-")
-	testenv.Must(m.T, err)
-	m.T.Cleanup(func() {
-		var groups []string
-		err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				groups = append(groups, path)
-			}
-			return err
-		})
-		for _, group := range slices.Backward(groups) {
-			err = errors.Join(err, os.Remove(group))
-		}
-		testenv.Must(m.T, err)
-	})
-	cgroup, err := os.Open(top)
-	testenv.Must(m.T, err)
-	return cgroup
-}
-
 func (m *machine) powerOff() {
-	if m.systemd != nil {
-		_ = m.systemd.Process.Kill() // it may have died
-		_ = m.systemd.Wait()
-		m.systemd = nil
+	if m.running != nil {
+		m.running.PowerOff()
+		m.running = nil
 	}
 }
 
-// try runs a shell command in the machine. It waits for cloud-init to start: until the machine has booted, its root is the host's.
+// try runs a shell command in the machine, once cloud-init has started.
 func (m *machine) try(script string) (string, error) {
 	m.awaitFile("/var/lib/cloud/data/instance-id")
-	ctx, cancel := context.WithTimeout(m.T.Context(), deadline)
-	defer cancel()
-	command := exec.CommandContext(ctx, "nsenter", "--target", strconv.Itoa(m.systemd.Process.Pid), "--mount", "--uts", "--ipc", "--net", "--pid", "sh", "-ec", script)
-	command.Env, command.WaitDelay = []string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin", "HOME=/root", "KUBECONFIG=/etc/kubernetes/admin.conf"}, deadline
-	output, err := command.CombinedOutput()
+	output, err := m.running.Run(deadline, script, "HOME=/root", "KUBECONFIG=/etc/kubernetes/admin.conf")
 	if err != nil {
 		err = fmt.Errorf("%s: %s: %w\n%s", m.id, script, err, output)
 	}
@@ -248,8 +168,6 @@ func (m *machine) awaitFirstBoot() {
 }
 
 func (m *machine) report() {
-	// These read the disk of a machine that is off. What is missing is left out.
-	output, _ := exec.Command("tail", "-n30", m.root+"/var/log/cloud-init-output.log").Output()
-	journal, _ := exec.Command("chroot", m.root, "journalctl", "--directory=/var/log/journal", "--no-hostname", "-n30").Output()
-	m.T.Logf("==== %s\n---- console\n%s\n---- cloud-init\n%s\n---- journal\n%s", m.id, &m.console, output, journal)
+	output, _ := exec.Command("tail", "-n30", m.root+"/var/log/cloud-init-output.log").Output() // it may not have got that far
+	m.T.Logf("==== %s\n---- console\n%s\n---- cloud-init\n%s\n---- journal\n%s", m.id, &m.console, output, container.Journal(m.root, "-n30"))
 }
