@@ -92,6 +92,18 @@ func TestRemovedChangesNothingForDataNewerThanTheQuestion(t *testing.T) {
 	untouched(in)
 }
 
+func TestSurvivorThatHasLostItsDataStillJoinsAgain(t *testing.T) {
+	in := member(withCurl(t), etcdSpec)
+	in.must(os.WriteFile(in.root+"/var/lib/muster/held", []byte("1\n"), 0o600))
+	in.must(os.RemoveAll(in.root + "/var/lib/etcd/member"))
+	in.service.on("/checkin", reply(200, "removed: the cluster has been recovered\n"))
+	in.run("checkin")
+	equal(t, "length of the new disk", len(strings.TrimSpace(in.read("/var/lib/muster/disk"))), 32)
+	for _, path := range []string{"/var/lib/muster/held", "/var/lib/muster/formation"} {
+		equal(t, path, in.has(path), false)
+	}
+}
+
 func TestRemovedChangesNothingWithoutAGuard(t *testing.T) {
 	in := member(withCurl(t), etcdSpec+"service: none")
 	in.service.on("/checkin", reply(200, "removed: no seat\n"))

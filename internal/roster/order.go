@@ -209,6 +209,12 @@ func (r *Roster) dueOrder(s *seat, q *Request, now time.Time) (*Order, *Refusal)
 	return new(o.Order), nil
 }
 
+// HasSent reports whether the instance's seat still has this order, as sent.
+func (r *Roster) HasSent(q Request, given Order) bool {
+	s := r.byDisk[q.Disk]
+	return s != nil && s.Order != nil && s.Order.Order == given && s.Order.Sent
+}
+
 func (r *Roster) noteSent(s *seat, now time.Time) {
 	if !s.Order.Sent {
 		r.edit(s, func() { s.Order.Sent = true })

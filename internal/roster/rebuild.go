@@ -23,6 +23,8 @@ func (r *Roster) BeginRebuild(word string, mark Mark, now time.Time) *Refusal {
 	switch {
 	case !s.hasVoter():
 		return refuse(Unsafe, "%s is not a voter, so there is nothing to rebuild", s.Name)
+	case !s.Member.Started:
+		return refuse(Unsafe, "%s has never started, so it has no data to set aside", s.Name)
 	case r.updateObstacle(s.Member, nil) != "":
 		return refuse(Unsafe, "%s cannot be rebuilt in place, so replace its machine: %s", s.Name, r.updateObstacle(s.Member, nil))
 	case !r.fresh(mark, now):
@@ -53,6 +55,9 @@ func (r *Roster) followRebuild(s *seat, now time.Time) {
 	switch cause := cmp.Or(s.Order.Failure, failure); {
 	case isBack && s.Member.MemberID != s.Order.MemberID:
 		r.passTurn(s, now)
+	case isBack && cause == "":
+		r.endSoon(Failed, "%s serves on as the same member, so it has not set its data aside", s.Name)
+		r.endTurn(s, now)
 	case cause != "":
 		r.endSoon(Failed, "%s did not join again: %s", s.Name, cause)
 		r.endTurn(s, now)

@@ -28,6 +28,7 @@ func TestStories(t *testing.T) {
 		s.world = roster.World{
 			Token:     func() string { s.tokens++; return fmt.Sprint("token-", s.tokens) },
 			Authority: func(cluster string) pki.Pair { return pki.NewAuthority(cluster, s.now) },
+			Fingerprint: s.fingerprint,
 			Vet: func(_ *spec.Spec, facts roster.Facts) error {
 				if facts.Zone == "unrenderable" {
 					return errors.New("no such zone")
@@ -51,6 +52,7 @@ type story struct {
 	tokens         int
 	shown          int64
 	crashed, quiet bool
+	scripts        map[string]*scripts // by machine
 	dns            map[string][]netip.Addr
 	out            strings.Builder
 
@@ -69,7 +71,8 @@ func (s *story) run(t *testing.T, d *datadriven.TestData) string {
 	}
 	s.out.Reset()
 	s.crashed = false
-	if !s.instanceCommand(d.Cmd) && !s.operatorCommand(d.Cmd, d.Input) && !s.worldCommand(d.Cmd) && !s.recoveryCommand(d.Cmd, d.Input) && !s.mishapCommand(d.Cmd) && !s.healthCommand(d.Cmd) {
+	known := s.instanceCommand(d.Cmd) || s.operatorCommand(d.Cmd, d.Input) || s.worldCommand(d.Cmd) || s.recoveryCommand(d.Cmd, d.Input)
+	if !known && !s.mishapCommand(d.Cmd) && !s.healthCommand(d.Cmd) && !s.operationCommand(d.Cmd) {
 		d.Fatalf(t, "unknown command %q", d.Cmd)
 	}
 	s.commit()
@@ -131,6 +134,7 @@ func (s *story) round() bool {
 	action := s.roster.Step(round, s.etcd.probe(round), s.now)
 	testenv.Must(s.t, s.roster.CheckInvariants())
 	if action == nil {
+		s.advance()
 		return false
 	}
 	if s.commit(); s.options["crash"] == "before" {
@@ -232,8 +236,12 @@ func (s *story) request(word string) roster.Request {
 		return strings.TrimPrefix(cmp.Or(s.options[name], otherwise), "-")
 	}
 	stored, _ := strconv.ParseUint(s.options["stored"], 10, 64)
+	var config roster.Fingerprint
+	if s.scripts != nil {
+		config = s.scriptsOf(word).config
+	}
 	return roster.Request{
-		StoredKiB: stored,
+		StoredKiB: stored, Config: config,
 		ID:        option("id", word), Disk: roster.Digest(option("disk", word)), Address: address(option("address", word)),
 		Source: address(option("source", option("address", word))), Hostname: s.options["hostname"], Zone: s.options["zone"],
 		Version: s.options["version"], Started: s.options["started"] == "1", PreviousID: s.options["previous_id"], Problem: s.options["problem"],
@@ -289,7 +297,11 @@ func (s *story) checkIn(word string) {
 	var line string
 	no := s.hold(func(mark roster.Mark) (no *roster.Refusal) {
 		q.Mark = mark
-		line, no = s.roster.CheckIn(q, s.now)
+		if line, no = s.roster.CheckIn(q, s.now); no == nil && s.scripts != nil && strings.HasPrefix(line, "ok") {
+			var more string
+			more, no = s.instruct(word, q)
+			line += more
+		}
 		return no
 	})
 	s.tell(word, no, line)

@@ -88,6 +88,15 @@ func (c *Cluster) CheckIn(ctx context.Context, q roster.Request) (line string, t
 		}
 		return no
 	})
+	// The commit that was waited for may also have withdrawn the order, and then the store has never had it as sent.
+	if err == nil && todo.Order != nil {
+		err = c.hold(ctx, 0, func(r *roster.Roster, _ roster.Mark, _ time.Time) *roster.Refusal {
+			if todo.Order != nil && !r.HasSent(q, *todo.Order) {
+				todo.Order = nil
+			}
+			return nil
+		})
+	}
 	return line, todo, err
 }
 

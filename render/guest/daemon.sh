@@ -17,8 +17,8 @@ has_foreign_data() {
 
 # rejoin renames the data last: until then, a check-in after a crash is told the same again.
 rejoin() {
-	# Without data the guard is asking already, and the reply may be older than its admission.
-	[ -n "$had_data" ] || { rm -f "$state/held" && return; }
+	# Without data the guard is asking already, and the reply may be older than its admission. One that a recovery holds is not asking.
+	[ -n "$had_data" ] || [ -e "$state/held" ] || return 0
 	say "${reason#200 }"
 	# With no guard, an empty folder could replay `new`.
 	[ "$MUSTER_SERVICE" != none ] || return 0

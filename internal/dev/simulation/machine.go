@@ -303,10 +303,8 @@ func (m *machine) checkIn() {
 		switch {
 		case reason != "":
 			m.end(reason, harms)
-		case hadData || !w.spec.Guarded():
+		case hadData || m.held || !w.spec.Guarded():
 			m.give(&order{what: m.id + " hearing " + line, discards: true, harms: harms, do: m.rejoin})
-		default:
-			m.held = false
 		}
 	}, func() { m.checking = m.checking && m.life != life })
 }

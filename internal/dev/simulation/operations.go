@@ -43,7 +43,7 @@ type upkeep struct {
 }
 
 func fingerprint(s *spec.Spec) roster.Fingerprint {
-	return roster.Fingerprint("config" + string(s.Vars["config"]))
+	return roster.NewFingerprint(string(s.Vars["config"]), "", "", "", "")
 }
 
 func (h *storedHead) operating() bool {
@@ -60,6 +60,16 @@ func isOperations(s *storedSeat) bool { return strings.HasPrefix(s.Lease.Holder,
 func (w *world) isStuckWithOrder(s *storedSeat) bool {
 	o := s.Order
 	return w.calm && w.now.Sub(w.calmFrom) > 3*time.Minute && w.operator.commands == 0 && o != nil && !o.Done && (o.Sent || o.Kind == roster.Revert)
+}
+
+// mendForOperation is the operator's part in the calm. It puts back by hand a machine that lost its lease or its seat before muster could.
+// A newcomer that never catches up keeps every lease from being granted, as the status says, so it mends that too.
+func (w *world) mendForOperation() {
+	for _, m := range w.machines {
+		hasOrder := func(s *storedSeat) bool { return s.Order != nil && s.Order.Disk == m.disk && s.Lease != nil }
+		m.broken = m.broken && slices.ContainsFunc(w.ledger.seats, hasOrder)
+		m.lagging = m.lagging && (!w.ledger.head.operating() || w.now.Sub(w.calmFrom) < 3*time.Minute)
+	}
 }
 
 // beginOperation is one of the commands for a cluster that runs.

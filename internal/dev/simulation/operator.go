@@ -81,9 +81,7 @@ func (w *world) recover() {
 	if upset && w.mendByHand() {
 		return
 	}
-	for _, m := range w.machines {
-		m.broken = m.broken && w.ledger.head.operating() // by hand, if its lease was released before it was put back
-	}
+	w.mendForOperation()
 	if w.recoverInCalm() {
 		return
 	}
