@@ -30,7 +30,7 @@ func startDemo(t *testing.T, programs string, flags ...string) demo {
 	testenv.Must(t, err)
 	defer output.Close()
 	d.Cmd = exec.Command(programs+"/demo", append(flags, "-muster", programs+"/muster", "-etcd", rig.Etcd(t, "3.7"))...)
-	d.Env, d.Stdout, d.Stderr = []string{"TMPDIR=" + d.temp, "HOME=" + d.temp}, output, output
+	d.Env, d.Stdout, d.Stderr = []string{"TMPDIR=" + d.temp, "HOME=" + d.temp, "PATH=" + os.Getenv("PATH")}, output, output
 	d.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	testenv.Must(t, d.Start())
 	t.Cleanup(func() { _ = d.Process.Signal(os.Interrupt) })

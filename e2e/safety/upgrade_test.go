@@ -53,9 +53,13 @@ func TestStoreOfTheLastReleaseOpensWhole(t *testing.T) {
 	revoked := strings.TrimSpace(s.Run("token", "create", "revoked", "--role", "admin"))
 	s.Run("token", "revoke", "revoked")
 	before, stillRun := readAll(s), noteStarts(t, slices.Concat(voters, servers)...)
-	// One thing is meant to read otherwise: beside a generated boot token, the derived 0s was not safe to apply to an empty store.
+	// Two things are meant to read otherwise. Beside a generated boot token, the derived 0s was not safe to apply to an empty store.
 	for _, what := range []string{"the status of prod", "the status of workers"} {
 		before[what] = strings.Replace(before[what], `"found_after":"0s"`, `"found_after":"30s"`, 1)
+	}
+	// And a daemon's members have scripts that take no orders.
+	for _, what := range []string{"the status of prod", "the status of catalog"} {
+		before[what] = strings.ReplaceAll(before[what], `"outdated":false`, `"outdated":true`)
 	}
 
 	s.Upgrade()

@@ -70,7 +70,7 @@ func TestStatusMarksMembersOfAnOlderRevision(t *testing.T) {
 	if members := s.Status("web").Members; !members[0].Outdated || members[1].Outdated {
 		t.Errorf("the members are %+v", members)
 	}
-	testenv.Contains(t, s.Run("status", "web"), "booted from revision 1")
+	testenv.Contains(t, s.Run("status", "web"), "outdated files")
 }
 
 func TestRenderThatFailsAtBootCostsNoSeat(t *testing.T) {

@@ -31,8 +31,8 @@ func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 		r.membership.recall(&q, now)
 	}
 	s, who, no := r.identifyAnywhere(&q)
-	if who != nil && r.isPastToken(q.Formation) {
-		q.Formation = "" // it was between two seats at the reset, and has one in this formation
+	if r.isPastToken(q.Formation) && (who != nil || r.waitsWithoutData(&q, now)) {
+		q.Formation = "" // it was between two seats at the reset, and has one in this formation or may get one at any moment
 	}
 	switch {
 	case no != nil && no.Code == Gone && r.formers.byDisk[q.Disk].Formation == r.head.Formation.Number:
@@ -57,6 +57,11 @@ func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 	default:
 		return checkinOK, nil
 	}
+}
+
+func (r *Roster) waitsWithoutData(q *Request, now time.Time) bool {
+	w := r.waiters.at(q.Address, now)
+	return r.hasVoters() && !q.Started && w != nil && w.Start && w.Disk == q.Disk
 }
 
 // orderStop answers with the line or the refusal that stops the instance's daemon, if the gate allows it. own is as for mayStop.

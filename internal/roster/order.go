@@ -143,7 +143,7 @@ func (r *Roster) isHeldUp(s *seat, now time.Time) bool {
 func (r *Roster) leaseForOrder(s *seat, neighbour string, now time.Time) {
 	op := r.head.Operation
 	if !r.canBeReached(s, now) {
-		r.await("%s does not check in; if it is gone for good, replace it", s.Name)
+		r.awaitCheckIn(s)
 		return
 	}
 	switch _, no := r.Lease(LeaseRequest{Member: s.Name, Reason: Reboot, Holder: op.holder(), AllowQuorumLoss: op.AllowQuorumLoss, Neighbour: neighbour}, now); {
@@ -156,6 +156,10 @@ func (r *Roster) leaseForOrder(s *seat, neighbour string, now time.Time) {
 	}
 }
 
+func (r *Roster) awaitCheckIn(s *seat) {
+	r.await("%s does not check in; if it is gone for good, replace it", s.Name)
+}
+
 func (r *Roster) awaitResult(s *seat, now time.Time) {
 	switch o, no := s.Order, r.mayDeliver(s, 0, now); {
 	case o.Sent && no != nil && o.Leased && s.serving():
@@ -166,6 +170,8 @@ func (r *Roster) awaitResult(s *seat, now time.Time) {
 		r.await("%s has the order %q, and has not checked in since; if it is gone for good, replace it or retire it", s.Name, o.Kind)
 	case no != nil:
 		r.await("%s waits: %s", s.Name, no.Reason)
+	case !r.heardLately(s, now):
+		r.awaitCheckIn(s)
 	default:
 		r.await("%s gets the order %q at its next check-in", s.Name, o.Kind)
 	}

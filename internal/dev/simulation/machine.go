@@ -284,7 +284,7 @@ func (m *machine) checkIn() {
 			w.checkOrder(*todo.Order)
 		}
 		if isOK := err == nil && strings.HasPrefix(line, "ok"); isOK && (todo.Soon || m.held) && m.hears(p, life) {
-			m.follow(todo, harms, releases)
+			m.follow(p, todo, harms, releases)
 		}
 		if err == nil && line == "ok" {
 			if !w.spec.Probed() {

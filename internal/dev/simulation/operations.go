@@ -135,6 +135,9 @@ func (w *world) recoverInCalm() bool {
 	switch waited := w.now.Sub(w.calmFrom); {
 	case w.ledger.head.salvaging() && waited > 3*time.Minute:
 		// A survivor has its order, and is gone.
+		fallthrough
+	case w.ledger.head.operating() && w.plot.byHand && waited > 5*time.Minute:
+		// A member that was moved by hand may check in from another machine than its seat's.
 		w.command("cancel", func(p *process, c *steward.Cluster) error { return c.Cancel(p.life, "") })
 	case w.ledger.head.salvaging():
 	case w.plot.recoveries && waited < 2*time.Minute && !w.upset() && w.ledger.head.Formation.QuorumSeen && w.model.hopeless():
@@ -146,7 +149,7 @@ func (w *world) recoverInCalm() bool {
 }
 
 // follow is the check-in's script after an `ok`. harms and releases are the world's from when it asked.
-func (m *machine) follow(todo roster.Instructions, harms, releases int) {
+func (m *machine) follow(p *process, todo roster.Instructions, harms, releases int) {
 	w := m.w
 	if m.held = m.held && todo.Held; todo.Soon {
 		m.nextCheckIn = w.now
@@ -158,10 +161,15 @@ func (m *machine) follow(todo roster.Instructions, harms, releases int) {
 	// Whoever releases a lease answers for what its holder is doing.
 	o := &order{
 		what: fmt.Sprintf("the order %s to %s", given.Kind, m.id), scripted: true, harms: harms, discards: given.Kind == roster.Rebuild,
-		excused: releases != w.releases || releases%2 == 1 || given.Kind == roster.Salvage || w.acceptsQuorumLoss(),
+		excused: releases != w.releases || releases%2 == 1 || given.Kind == roster.Salvage || w.acceptsQuorumLoss() || m.isUnseenFork(p),
 	}
 	o.do = func() { m.carryOut(given) }
 	m.give(o)
+}
+
+// isUnseenFork is true of a forced cluster that muster cannot reach. To muster, that is a member that is down.
+func (m *machine) isUnseenFork(p *process) bool {
+	return m.data != nil && m.data.raft.forkOf != nil && m.data.raft != p.view.raft
 }
 
 func (w *world) acceptsQuorumLoss() bool {

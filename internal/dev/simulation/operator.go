@@ -260,8 +260,7 @@ func (w *world) lease(seat *storedSeat, request roster.LeaseRequest) {
 		if w.reach(lease); !asked.spared && !again && granted.Index == seat.Index && !changedHands {
 			w.fail("the lease on %s may cost quorum, or is one that the manual rules out", seat.Name)
 		}
-		// A forced cluster that muster cannot reach is, to muster, a member that is down.
-		down := &order{what: "the lease on " + seat.Name, harms: harms, excused: request.AllowQuorumLoss || (m.data != nil && m.data.raft.forkOf != nil && m.data.raft != p.view.raft)}
+		down := &order{what: "the lease on " + seat.Name, harms: harms, excused: request.AllowQuorumLoss || m.isUnseenFork(p)}
 		down.do = func() {
 			if w.leasedMachine(granted) != m {
 				return // it has been replaced meanwhile
