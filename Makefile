@@ -8,6 +8,7 @@ ETCDUTL := $(BIN)/etcdutl-3.7
 OLD_ETCD := $(BIN)/etcd-3.6
 UNPATCHED_ETCD := $(BIN)/etcd-3.5
 CURRENT_ETCD_3_5 := $(BIN)/etcd-3.5.36
+CONSUL_1_8 := $(BIN)/consul-1.8
 CONSUL_1_14 := $(BIN)/consul-1.14
 # To build the linter takes minutes, so conda-forge's is used where it can be had.
 BUILT_LINT := $(BIN)/golangci-lint
@@ -81,7 +82,7 @@ chaos: $(ETCD) system-packages ## Replace 100 members of a real etcd under fault
 	CI=true go test -count=1 -timeout 60m -v -run TestChaos ./e2e/chaos -replacements=100 $(CHAOS_FLAGS)
 
 # `make test` runs those of these tests that are short, each on one version of etcd.
-operations: tools ## Update, defragment, rotate, rebuild and recover real clusters, killing the service at each step
+operations: tools $(CONSUL_1_8) ## Update, defragment, rotate, rebuild and recover real clusters, killing the service at each step
 	@scripts/conda.sh $(MUSTER_CACHE)/conda-s3 seaweedfs
 	CI=true go test -count=1 -timeout 30m ./e2e/upkeep
 	CI=true go test -count=1 -timeout 30m -run 'UnderSystemd|KeyIsRotated' ./e2e/guest ./e2e/replicas
@@ -178,6 +179,10 @@ $(UNPATCHED_ETCD): tools/etcd-3.5/go.mod
 
 $(CURRENT_ETCD_3_5): tools/etcd-3.5-latest/go.mod
 	go build -C tools/etcd-3.5-latest -o $@ go.etcd.io/etcd/server/v3
+
+# The release after conda-forge's, to upgrade to. Its x/net reaches into the runtime, which today's linker refuses by default.
+$(CONSUL_1_8): tools/consul-1.8/go.mod
+	go build -C tools/consul-1.8 -ldflags=-checklinkname=0 -o $@ github.com/hashicorp/consul
 
 $(CONSUL_1_14): tools/consul-1.14/go.mod
 	go build -C tools/consul-1.14 -o $@ github.com/hashicorp/consul

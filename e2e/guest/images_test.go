@@ -81,7 +81,7 @@ func TestImagesBootAgainstTheOdds(t *testing.T) {
 	local.kernelLine = "ds=nocloud"
 	late := s.newVM(debian12, 11, stub)
 	late.unplugged = true
-	hardened := s.newVM(debian13, 12, stub)
+	hardened := s.newVM(debian12, 12, stub) // two of Debian 13 would form a cluster that the late one's etcd 3.4 may not join
 	hardened.write("/etc/fstab", "/var /var none bind,noexec\n")
 	var proxied atomic.Int32
 	proxy := s.serve(s.endpoint(1, "0"), func(http.ResponseWriter, *http.Request) { proxied.Add(1) })

@@ -53,7 +53,9 @@ func (d demo) processes() (found []string) {
 	files, _ := filepath.Glob("/proc/[0-9]*/stat")
 	for _, file := range files {
 		stat, _ := os.ReadFile(file) // it may have ended meanwhile
-		if fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:])); len(fields) > 3 && fields[3] == strconv.Itoa(d.Process.Pid) {
+		fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+		// The children of a script that was killed are dead, and wait for init to reap them.
+		if len(fields) > 3 && fields[0] != "Z" && fields[3] == strconv.Itoa(d.Process.Pid) {
 			found = append(found, string(stat[:min(len(stat), 40)]))
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/muster-boot/muster/internal/dev/testenv"
 )
 
-// TestMoveFromTemplatefile follows the recipe in docs/declare.md.
+// TestMoveFromTemplatefile follows the recipe in docs/adopt.md.
 func TestMoveFromTemplatefile(t *testing.T) {
 	t.Parallel()
 	c := newCloud(rig.StartService(t))

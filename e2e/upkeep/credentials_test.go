@@ -71,7 +71,13 @@ func TestRotateTheCAOfConsul(t *testing.T) {
 	c := newService(t).NewConsul("prod", "size: 3")
 	c.TLS = c.Credentials("prod")
 	members := c.Found(11, 12, 13)
-	rotate(t, c.Service, members, "/v1/status/leader", func(renewed *tls.Config) { c.TLS = renewed })
+	verifyWrites := keepWriting(c, members)
+	rotate(t, c.Service, members, "/v1/status/leader", func(renewed *tls.Config) {
+		verifyWrites()
+		c.TLS = renewed
+		verifyWrites = keepWriting(c, members)
+	})
+	verifyWrites()
 	c.Verify(members...)
 }
 

@@ -84,19 +84,21 @@ func TestUpdateOfConsul(t *testing.T) {
 	long(t)
 	c := newService(t).NewConsul("prod", "size: 3\ntls: none")
 	members := c.Found(11, 12, 13)
+	verifyWrites := keepWriting(c, members)
 	c.Declare("  no_such_setting: true\nunchecked_settings: [no_such_setting]\nsize: 3\ntls: none")
 	c.Refuses("put back as it was, and is healthy", "", "update", "prod")
 	testenv.Equal(t, "the members that got it", len(ordered(c.Service, "update")), 1)
 	c.Verify(members...)
 
-	c.Declare("  log_level: warn\nsize: 3\ntls: none\n" + install(t, testenv.Consul(t), "consul"))
+	c.Declare("  log_level: warn\nsize: 3\ntls: none\n" + install(t, testenv.Cached(t, "bin/consul-1.8", "run `make operations`"), "consul"))
 	underKills(c.Service, api.OperationStateDone, "update", "prod")
 	c.Verify(members...)
+	verifyWrites()
 	for _, m := range members {
 		self, err := c.Client(m.Seen().ClientURL).Agent().Self()
 		testenv.Must(t, err)
 		testenv.Contains(t, fmt.Sprint(self["DebugConfig"]), "LogLevel:warn")
-		testenv.Equal(t, "the program is the installed one", m.Read("/usr/local/bin/consul") != "", true)
+		testenv.Equal(t, "the version", fmt.Sprint(self["Config"]["Version"]), "1.8.7")
 	}
 	testenv.Equal(t, "the changes of membership", len(c.Changes()), 0)
 }

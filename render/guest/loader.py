@@ -83,7 +83,9 @@ def boot_late(url, ca):
     config["cloud_config_modules"] = first + second
     save(merged, "#cloud-config\n" + yaml.safe_dump(config))
     # Without host keys, sshd has failed by now. This is no runcmd, since those do not run where /var is mounted noexec.
-    subprocess.call(["systemd-run", "--quiet", "--no-block", "--property=After=cloud-config.service", "/bin/sh", "-c", START_SSHD])
+    # It is a file because systemd 252 garbles the shell's punctuation in a transient unit when it reloads.
+    save("/run/muster-start-sshd", START_SSHD)
+    subprocess.call(["systemd-run", "--quiet", "--no-block", "--property=After=cloud-config.service", "/bin/sh", "/run/muster-start-sshd"])
     return cloud
 
 
