@@ -127,13 +127,13 @@ func TestImagesOnIPv6(t *testing.T) {
 		machines = append(machines, m)
 	}
 	wrong := machines[1]
-	wrong.options = []string{"-rtc", "base=2099-01-01"}
+	wrong.options = []string{"-rtc", "base=2001-01-01"} // systemd moves that up to the day of its own build
 	machines[0].powerOn()
 	wrong.powerOn()
 
 	s.step("the machine whose clock is wrong says so, and joins once that is set")
 	wrong.awaitConsole("the clock says")
-	testenv.Contains(t, wrong.console.String(), "certificate has expired", "2099")
+	testenv.Contains(t, wrong.console.String(), "certificate is not yet valid")
 	testenv.Contains(t, wrong.run("ip -o route get "+s.address(1)+" | grep -vc 'src "+wrong.ip()+" '"), "1")
 	wrong.run(fmt.Sprint("date -s @", time.Now().Unix()))
 

@@ -5,6 +5,7 @@ package guest
 import (
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -17,9 +18,12 @@ func TestBootGoesOnWithoutTheService(t *testing.T) {
 	t.Parallel()
 	s := newNetwork(t).newService()
 	s.applyEtcd("size: 2", "founders: 2", `templates: [{content: "#cloud-config\nruncmd: [echo ran >>/root/ran]"}]`)
+	var proxied atomic.Value
 	local, noexec := s.newGuest("i-10", 10, s.userData("stub-v2")), s.newGuest("i-11", 11, s.userData("stub"))
 	local.write("/etc/cloud/cloud.cfg.d/91-local.cfg", "datasource: {NoCloud: {dsmode: local}}\n")
 	noexec.write("/etc/fstab", "/var /var none bind,noexec\n")
+	proxy := s.serve(s.endpoint(1, "0"), func(_ http.ResponseWriter, r *http.Request) { proxied.Store(r.Method + " " + r.Host) })
+	local.write("/etc/systemd/system.conf.d/proxy.conf", "[Manager]\nDefaultEnvironment=http_proxy="+proxy+"\n")
 	s.stop()
 	local.powerOn().awaitConsole("muster: waiting for the loader")
 	local.await("systemctl is-active basic.target", "active")
@@ -34,6 +38,10 @@ func TestBootGoesOnWithoutTheService(t *testing.T) {
 	s.awaitHealthy(local, noexec.powerOn())
 	local.await("cloud-init status", "status: done")
 	local.checkNoStray()
+	testenv.Contains(t, local.run("systemctl show-environment"), proxy)
+	if request := proxied.Load(); request != nil {
+		t.Fatalf("the image's proxy got %s", request)
+	}
 	testenv.Equal(t, "what the template's command wrote", local.read("/root/ran"), "ran\n")
 	noexec.awaitConsole("muster: /var/lib/cloud is mounted noexec")
 	noexec.await("systemctl is-active muster-checkin.timer", "active")

@@ -37,6 +37,8 @@ func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 	switch {
 	case no != nil && no.Code == Gone && r.formers.byDisk[q.Disk].Formation == r.head.Formation.Number:
 		return r.orderStop(&q, nil, "", no, now) // retired or superseded
+	case no != nil && no.Code == Gone && r.mayBelongToAdopted(&q):
+		return checkinUnknown, nil
 	case no != nil:
 		return "", no
 	case r.isPastToken(q.Formation):
@@ -57,6 +59,13 @@ func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 	default:
 		return checkinOK, nil
 	}
+}
+
+// mayBelongToAdopted is for a disk that had a seat in a past formation. If the store has gone back in time, the disk may
+// since have joined the formation that muster has adopted, or is about to. The token that it names tells.
+func (r *Roster) mayBelongToAdopted(q *Request) bool {
+	namesAnother := q.Formation != "" && !r.isPastToken(q.Formation)
+	return namesAnother && (r.head.Formation.Adopted || r.head.Hold != nil)
 }
 
 func (r *Roster) waitsWithoutData(q *Request, now time.Time) bool {
