@@ -64,6 +64,7 @@ func TestOrdersUnderSystemd(t *testing.T) {
 	}
 	for _, g := range l.members {
 		g.number += 20
+		g.host("install", testenv.Etcdutl(t, "3.4"), g.root+"/usr/bin/etcdctl") // the image lacks what etcd-server only suggests
 		g.powerOn()
 	}
 	l.eventually(func() error {
@@ -72,7 +73,9 @@ func TestOrdersUnderSystemd(t *testing.T) {
 		}
 		return nil
 	})
-	testenv.Equal(t, "the recovery", l.operate("/recover", `{"confirm": "prod"}`).State, api.OperationStateDone)
+	if recovery := l.operate("/recover", `{"confirm": "prod"}`); recovery.State != api.OperationStateDone {
+		t.Fatalf("the recovery ended with %+v", recovery)
+	}
 	l.clusterID = 0
 	l.settle()
 }

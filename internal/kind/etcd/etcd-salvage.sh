@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154 # lib.sh sets the variables
 
 may_salvage() {
-	command -v etcdutl >/dev/null || command -v etcdctl >/dev/null || fail "neither etcdutl nor etcdctl is installed, and the recovery needs one"
+	command -v etcdutl >/dev/null || command -v etcdctl >/dev/null || fail "neither etcdutl nor etcdctl is installed, and the recovery needs one; Debian has them in etcd-client"
 }
 
 # make_snapshot writes ./snapshot. After a power cut the last writes are only in the WAL, so etcd runs once on a copy to apply them.
