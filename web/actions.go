@@ -73,7 +73,7 @@ func proposeRelease(v *visit, c cluster, index string) *proposal {
 
 func releasingCaution(c cluster, l api.Lease) string {
 	if op := c.Operation; op != nil && l.Holder == fmt.Sprintf("muster (%s)", op.Kind) {
-		return fmt.Sprintf("muster holds it for the running %s, which releasing it does not stop. To stop that, run `muster cancel %s`.", op.Kind, c.Name)
+		return fmt.Sprintf("muster holds it for the running %s operation, which releasing it does not stop. To stop that, run `muster cancel %s`.", op.Kind, c.Name)
 	}
 	return fmt.Sprintf("Another member may then be taken down. Make sure that the holder has given up, and is not about to %s this one.", l.Reason)
 }

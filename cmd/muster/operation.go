@@ -60,7 +60,7 @@ func (s *session) follow(name string, f following, operation api.Operation) erro
 		case err != nil:
 			return err
 		case now == nil || now.ID != operation.ID:
-			return fmt.Errorf("the %s is over, and no longer shown; `muster events %s` says how it ended", operation.Kind, name)
+			return fmt.Errorf("the %s operation is over, and no longer shown; `muster events %s` says how it ended", operation.Kind, name)
 		case now.State == api.OperationStateRunning:
 			return &api.Problem{Status: http.StatusServiceUnavailable, Detail: fmt.Sprintf("[%d/%d] %s", now.Done, now.Total, now.Reason)}
 		default:
@@ -70,13 +70,13 @@ func (s *session) follow(name string, f following, operation api.Operation) erro
 	})
 	switch {
 	case errors.Is(err, context.Canceled) || exitCode(err) == exitNotYet:
-		return fmt.Errorf("%w\nThe %s goes on. The same command follows it again, and `muster cancel %s` stops it", err, operation.Kind, name)
+		return fmt.Errorf("%w\nThe %s operation goes on. The same command follows it again, and `muster cancel %s` stops it", err, operation.Kind, name)
 	case err != nil:
 		return err
 	case operation.State == api.OperationStateFailed:
-		return fmt.Errorf("the %s failed: %s", operation.Kind, operation.Reason)
+		return fmt.Errorf("the %s operation failed: %s", operation.Kind, operation.Reason)
 	case operation.State == api.OperationStateCancelled:
-		return fmt.Errorf("the %s stopped with %d of %d done: %s", operation.Kind, operation.Done, operation.Total, operation.Reason)
+		return fmt.Errorf("the %s operation stopped with %d of %d done: %s", operation.Kind, operation.Done, operation.Total, operation.Reason)
 	}
 	return printResult(s, operation, operationText(&operation))
 }

@@ -56,7 +56,7 @@ func TestBadUpdateIsPutBackAndGoesNoFurther(t *testing.T) {
 		for _, m := range members {
 			testenv.Lacks(t, m.Read("/etc/muster/etcd.env")+m.Read("/srv/my app.conf"), "HEARTBEAT", "new prod")
 		}
-		awaitFinding(c.Service, "prod", "the update failed")
+		awaitFinding(c.Service, "prod", "the update operation failed")
 
 		// A version that may not run beside the others is refused before anything stops.
 		before := fmt.Sprint(starts(members))

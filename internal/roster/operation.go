@@ -257,7 +257,7 @@ func (r *Roster) checkSize(allowQuorumLoss bool) *Refusal {
 func (r *Roster) operationFindings() (all []Finding) {
 	// A failed update is of no more interest once the spec has changed.
 	if op := r.head.Operation; op != nil && op.State == Failed && (op.Kind != Updating || op.Config == r.fingerprint()) {
-		f := Finding{Check: "operation", Detail: fmt.Sprintf("the %s failed: %s", op.Kind, op.Outcome), Mend: fmt.Sprintf("mend the cause and run it again; `muster cancel %s` clears this finding", r.spec.Name)}
+		f := Finding{Check: "operation", Detail: fmt.Sprintf("the %s operation failed: %s", op.Kind, op.Outcome), Mend: fmt.Sprintf("mend the cause and run it again; `muster cancel %s` clears this finding", r.spec.Name)}
 		if op.Kind == Updating {
 			f.Mend = "mend the spec and apply it, since every new member gets it too; then run `muster update " + r.spec.Name + "`"
 		}

@@ -98,7 +98,9 @@ func (s *story) operationCommand(command string) bool {
 	case "update":
 		ask = func(roster.Mark) *roster.Refusal { return s.roster.BeginUpdate(false, s.now) }
 	case "defragment":
-		ask = func(mark roster.Mark) *roster.Refusal { return s.roster.BeginDefragmentation(false, false, mark, s.now) }
+		ask = func(mark roster.Mark) *roster.Refusal {
+			return s.roster.BeginDefragmentation(false, false, mark, s.now)
+		}
 	case "rebuild":
 		ask = func(mark roster.Mark) *roster.Refusal { return s.roster.BeginRebuild(s.words[0], mark, s.now) }
 	case "cancel":

@@ -26,8 +26,8 @@ func TestStories(t *testing.T) {
 	datadriven.Walk(t, "testdata/stories", func(t *testing.T, path string) {
 		s := &story{now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), stored: map[string][]byte{}, etcd: model{running: map[netip.Addr]string{}}}
 		s.world = roster.World{
-			Token:     func() string { s.tokens++; return fmt.Sprint("token-", s.tokens) },
-			Authority: func(cluster string) pki.Pair { return pki.NewAuthority(cluster, s.now) },
+			Token:       func() string { s.tokens++; return fmt.Sprint("token-", s.tokens) },
+			Authority:   func(cluster string) pki.Pair { return pki.NewAuthority(cluster, s.now) },
 			Fingerprint: s.fingerprint,
 			Vet: func(_ *spec.Spec, facts roster.Facts) error {
 				if facts.Zone == "unrenderable" {
@@ -242,7 +242,7 @@ func (s *story) request(word string) roster.Request {
 	}
 	return roster.Request{
 		StoredKiB: stored, Config: config,
-		ID:        option("id", word), Disk: roster.Digest(option("disk", word)), Address: address(option("address", word)),
+		ID: option("id", word), Disk: roster.Digest(option("disk", word)), Address: address(option("address", word)),
 		Source: address(option("source", option("address", word))), Hostname: s.options["hostname"], Zone: s.options["zone"],
 		Version: s.options["version"], Started: s.options["started"] == "1", PreviousID: s.options["previous_id"], Problem: s.options["problem"],
 	}

@@ -122,7 +122,7 @@ func (b *Boot) Run(limit time.Duration, script string, env ...string) ([]byte, e
 	defer cancel()
 	command := exec.CommandContext(ctx, "nsenter", "--target", strconv.Itoa(b.systemd.Process.Pid),
 		"--mount", "--uts", "--ipc", "--net", "--pid", "sh", "-ec", script)
-	command.Env, command.WaitDelay = append(env, "PATH=/usr/local/bin:/usr/sbin:/usr/bin"), limit
+	command.Env, command.WaitDelay = append([]string{"PATH=/usr/local/bin:/usr/sbin:/usr/bin"}, env...), limit
 	return command.CombinedOutput()
 }
 
