@@ -54,13 +54,15 @@ func (r *Roster) fingerprint() Fingerprint {
 	return r.wanted
 }
 
-// hasOldScripts reports whether the instance booted before there were orders, and so understands none.
-func (r *Roster) hasOldScripts(who *instance) bool {
-	return who.Config == "" && !who.Adopted && r.spec.Guarded() && r.fingerprint() != ""
+// hasOldScripts reports whether the member booted before there were orders, and so understands none.
+// One that has yet to fetch its config has no scripts at all.
+func (r *Roster) hasOldScripts(who *member) bool {
+	booted := who.Revision > 0 || who.Started
+	return booted && who.Config == "" && !who.Adopted && r.spec.Guarded() && r.fingerprint() != ""
 }
 
-// changesFor names what an instance would have otherwise if it booted now.
-func (r *Roster) changesFor(who *instance) []string {
+// changesFor names what a member would have otherwise if it booted now.
+func (r *Roster) changesFor(who *member) []string {
 	switch {
 	case r.hasOldScripts(who):
 		return []string{partScripts}
@@ -75,7 +77,7 @@ func (r *Roster) changesFor(who *instance) []string {
 }
 
 // isOutdated takes the ID of the current boot token.
-func (r *Roster) isOutdated(who *instance, bootToken string) bool {
+func (r *Roster) isOutdated(who *member, bootToken string) bool {
 	if who.Config == "" {
 		return r.hasOldScripts(who) || (who.Revision > 0 && who.Revision < r.head.Revision)
 	}

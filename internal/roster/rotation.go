@@ -71,7 +71,7 @@ func (r *Roster) RotateCA(q RotationRequest, now time.Time) *Refusal {
 }
 
 func (r *Roster) checkRotation(q RotationRequest) *Refusal {
-	unfit := r.firstMember(func(s *seat) bool { return s.Member.Adopted || r.hasOldScripts(&s.Member.instance) })
+	unfit := r.firstMember(func(s *seat) bool { return s.Member.Adopted || r.hasOldScripts(s.Member) })
 	switch begun := r.head.Rotation; {
 	case r.spec.TLS != spec.TLSManaged || !r.spec.Guarded():
 		return refuse(Unsafe, "muster can rotate a CA only under `tls: managed`, and where it restarts the daemon, which it does not with `service: none`")

@@ -108,7 +108,7 @@ func (r *Roster) listSeats(status *Status, page *Page) {
 			state = r.memberState(s, electing)
 			counts.Members[state]++
 		}
-		outdated := s.Member != nil && r.isOutdated(&s.Member.instance, bootToken)
+		outdated := s.Member != nil && r.isOutdated(s.Member, bootToken)
 		if outdated {
 			counts.Outdated++
 		}
@@ -134,7 +134,7 @@ func (r *Roster) listSeat(status *Status, s *seat, state MemberState, outdated b
 			InstanceStatus: m.status(s.Index), MemberID: m.MemberID, Version: s.version(), Role: m.Role,
 			State: state, StateSince: since, LastCheckIn: s.watch.lastCheckIn,
 			Healthy: s.up() || state == MemberHealthy, Leader: r.leads(s), Founder: m.Founder, Retiring: m.Retiring,
-			Adopted: m.Adopted, Outdated: outdated, Changes: r.changesFor(&m.instance), Endpoint: r.endpoint(s), reach: m.Reach,
+			Adopted: m.Adopted, Outdated: outdated, Changes: r.changesFor(m), Endpoint: r.endpoint(s), reach: m.Reach,
 		})
 	}
 	if s.Newcomer != nil {

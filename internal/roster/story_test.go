@@ -237,7 +237,7 @@ func (s *story) request(word string) roster.Request {
 	}
 	stored, _ := strconv.ParseUint(s.options["stored"], 10, 64)
 	var config roster.Fingerprint
-	if s.scripts != nil {
+	if s.scripts != nil && s.options["fingerprint"] != "-" {
 		config = s.scriptsOf(word).config
 	}
 	return roster.Request{

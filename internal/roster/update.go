@@ -36,7 +36,7 @@ func (r *Roster) updateObstacle(m *member, changes []string) string {
 		return "muster did not boot it, so it has none of muster's scripts"
 	case !r.spec.Guarded():
 		return "with `service: none` muster does not restart its daemon"
-	case r.hasOldScripts(&m.instance):
+	case r.hasOldScripts(m):
 		return "its scripts are from a release of muster that had no orders"
 	case slices.Contains(changes, partMachine):
 		return "only a first boot can change service, data_dir, persistent_data, install.package, an Ignition template, or a template's parts other than write_files"
@@ -55,7 +55,7 @@ func (r *Roster) PlanUpdate() UpdatePlan {
 		if s.Member == nil {
 			continue
 		}
-		if changes := r.changesFor(&s.Member.instance); changes != nil || s.Member.Adopted {
+		if changes := r.changesFor(s.Member); changes != nil || s.Member.Adopted {
 			one := Difference{s.Name, s.Member.Revision, changes, r.updateObstacle(s.Member, changes)}
 			plan.Differences = append(plan.Differences, one)
 			installs = installs || (one.Obstacle == "" && slices.Contains(changes, partInstall))
@@ -68,7 +68,7 @@ func (r *Roster) PlanUpdate() UpdatePlan {
 }
 
 func (r *Roster) isUpdatable(s *seat) bool {
-	changes := r.changesFor(&s.Member.instance)
+	changes := r.changesFor(s.Member)
 	return changes != nil && r.updateObstacle(s.Member, changes) == ""
 }
 
@@ -119,7 +119,7 @@ func (r *Roster) beginDueUpdate(now time.Time) {
 		return
 	}
 	r.head.UpdateDue, r.dirty[headKey] = false, true
-	if r.firstMember(func(s *seat) bool { return r.changesFor(&s.Member.instance) != nil }) == nil {
+	if r.firstMember(func(s *seat) bool { return r.changesFor(s.Member) != nil }) == nil {
 		return
 	}
 	if no := r.updateRefusal(false); no != nil {
@@ -197,7 +197,7 @@ func (r *Roster) oldScriptFindings() []Finding {
 	}
 	var names []string
 	for _, s := range r.seats {
-		if s.Member != nil && r.hasOldScripts(&s.Member.instance) {
+		if s.Member != nil && r.hasOldScripts(s.Member) {
 			names = append(names, s.Name)
 		}
 	}
