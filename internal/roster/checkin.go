@@ -38,6 +38,9 @@ func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 	case no != nil && no.Code == Gone && r.formers.byDisk[q.Disk].Formation == r.head.Formation.Number:
 		return r.orderStop(&q, nil, "", no, now) // retired or superseded
 	case no != nil && no.Code == Gone && r.mayBelongToAdopted(&q):
+		if q.Formation != r.head.Formation.Token {
+			r.noteUnknownFormation(&q, now)
+		}
 		return checkinUnknown, nil
 	case no != nil:
 		return "", no
@@ -64,7 +67,8 @@ func (r *Roster) CheckIn(q Request, now time.Time) (string, *Refusal) {
 // mayBelongToAdopted is for a disk that had a seat in a past formation. If the store has gone back in time, the disk may
 // since have joined the formation that muster has adopted, or is about to. The token that it names tells.
 func (r *Roster) mayBelongToAdopted(q *Request) bool {
-	namesAnother := q.Formation != "" && !r.isPastToken(q.Formation)
+	before := r.formers.byDisk[q.Disk]
+	namesAnother := before != nil && before.Formation != r.head.Formation.Number && q.Formation != "" && !r.isPastToken(q.Formation)
 	return namesAnother && (r.head.Formation.Adopted || r.head.Hold != nil)
 }
 

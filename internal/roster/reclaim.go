@@ -21,7 +21,7 @@ func (r *Roster) isNews(q *Request) bool {
 		return false
 	}
 	unseated := q.Disk != "" && r.byDisk[q.Disk] == nil
-	return unseated && r.banned(q.Disk) == nil && r.checkAddress(q) == nil
+	return unseated && (r.banned(q.Disk) == nil || r.mayBelongToAdopted(q)) && r.checkAddress(q) == nil
 }
 
 // storeHasGaps reports whether things may have happened in this formation of which the store knows nothing.
