@@ -77,8 +77,11 @@ func Isolated(program string, args ...string) *exec.Cmd {
 
 func runIsolated() error {
 	defer openProgramDir()()
-	if output, err := compile("race", "-race"); err != nil { // here, where Go can still fetch modules
-		return fmt.Errorf("building muster: %w\n%s", err, output)
+	// Both are built here, where Go can still fetch modules.
+	for folder, option := range map[string]string{"race": "-race", "plain": "-race=false"} {
+		if output, err := compile(folder, option); err != nil {
+			return fmt.Errorf("building muster: %w\n%s", err, output)
+		}
 	}
 	command := Isolated("/proc/self/exe", os.Args[1:]...)
 	command.Env = append(os.Environ(), programVariable+"="+programDir)
