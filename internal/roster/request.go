@@ -48,6 +48,8 @@ type Request struct {
 	Mark      Mark
 	Arrived   time.Time
 	HeldUntil time.Time
+	// Again is set when a held request is put to the roster once more.
+	Again bool
 }
 
 // Digest returns the form in which a disk secret is compared and stored.
@@ -199,11 +201,9 @@ func (r *Roster) noteRequest(s *seat, who *instance, q *Request, now time.Time) 
 			who.Hostname, who.Zone = cmp.Or(who.Hostname, q.Hostname), cmp.Or(who.Zone, q.Zone)
 		})
 	}
-	if q.BootToken != who.BootToken || (!q.Expires.IsZero() && !q.Expires.Equal(who.Expires)) {
-		r.edit(s, func() { who.BootToken, who.Expires = q.BootToken, cmp.Or(q.Expires, who.Expires) })
-	}
-	if q.Config != "" && q.Config != who.Config {
-		r.edit(s, func() { who.Config = q.Config })
+	// Each commit wakes the held requests. Two that differ, as from before and after an update, would undo each other without end.
+	if !q.Again {
+		r.noteBelongings(s, who, q)
 	}
 	if !s.isMember(who) {
 		return
@@ -212,6 +212,15 @@ func (r *Roster) noteRequest(s *seat, who *instance, q *Request, now time.Time) 
 	// A learner's started=1 may be about the data that it lost before it was added again.
 	if m := s.Member; q.Started && m.Role == Voter && !m.Started {
 		r.edit(s, func() { m.Started = true })
+	}
+}
+
+func (r *Roster) noteBelongings(s *seat, who *instance, q *Request) {
+	if q.BootToken != who.BootToken || (!q.Expires.IsZero() && !q.Expires.Equal(who.Expires)) {
+		r.edit(s, func() { who.BootToken, who.Expires = q.BootToken, cmp.Or(q.Expires, who.Expires) })
+	}
+	if q.Config != "" && q.Config != who.Config {
+		r.edit(s, func() { who.Config = q.Config })
 	}
 }
 

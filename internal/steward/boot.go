@@ -26,7 +26,7 @@ func (c *Cluster) Ask(ctx context.Context, q *roster.Request, wait time.Duration
 		if asked != nil && asked != r {
 			return &roster.Refusal{Code: roster.NotYet, Unheld: true, Reason: "muster has read its store again; ask again"}
 		}
-		asked, q.Mark = r, mark
+		asked, q.Mark, q.Again = r, mark, asked == r
 		facts, no := r.Ask(*q, now)
 		if no == nil {
 			if facts.State == roster.New {
@@ -77,8 +77,9 @@ func (c *Cluster) KeepWaiting(ctx context.Context, source netip.Addr, reason str
 
 // CheckIn returns the line to tell an instance that checks in, and what follows that.
 func (c *Cluster) CheckIn(ctx context.Context, q roster.Request) (line string, todo roster.Instructions, err error) {
+	var asked *roster.Roster
 	err = c.hold(ctx, 0, func(r *roster.Roster, mark roster.Mark, now time.Time) (no *roster.Refusal) {
-		q.Mark = mark
+		asked, q.Mark, q.Again = r, mark, asked == r
 		todo = roster.Instructions{}
 		if line, no = r.CheckIn(q, now); no == nil && strings.HasPrefix(line, "ok") {
 			todo, no = r.Instruct(q, now)

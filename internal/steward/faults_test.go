@@ -31,6 +31,7 @@ type faulty struct {
 	deposed   atomic.Bool
 	ambiguous atomic.Bool  // commits land, and report an error
 	delay     atomic.Int64 // of each commit
+	commits   atomic.Int64
 	calls     atomic.Int64
 	hanging   atomic.Bool // calls do not return
 
@@ -78,6 +79,7 @@ func (f *faulty) List(_ context.Context, prefix string) ([]store.Entry, error) {
 }
 
 func (f *faulty) Commit(_ context.Context, writes []store.Write) (uint64, error) {
+	f.commits.Add(1)
 	time.Sleep(time.Duration(f.delay.Load()))
 	f.mu.Lock()
 	defer f.mu.Unlock()

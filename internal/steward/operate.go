@@ -105,16 +105,33 @@ func (c *Cluster) Lease(ctx context.Context, wanted roster.LeaseRequest, wait ti
 
 // amongFamily runs what may grant a lease, while no dependency or dependent can. neighbour names one that has a lease out.
 func (c *Cluster) amongFamily(decide func(neighbour string) error) error {
-	family := c.family()
-	for _, one := range family {
-		one.leasing.Lock()
-		defer one.leasing.Unlock()
-	}
+	family := c.lockFamily()
+	defer unlock(family)
 	neighbour, err := c.leasedNeighbour(family)
 	if err != nil {
 		return err
 	}
 	return decide(neighbour)
+}
+
+// lockFamily starts again if a dependency was declared while it waited, since that cluster may have a lease by now.
+func (c *Cluster) lockFamily() []*Cluster {
+	for {
+		family := c.family()
+		for _, one := range family {
+			one.leasing.Lock()
+		}
+		if slices.Equal(family, c.family()) {
+			return family
+		}
+		unlock(family)
+	}
+}
+
+func unlock(family []*Cluster) {
+	for _, one := range family {
+		one.leasing.Unlock()
+	}
 }
 
 // family returns the cluster, its dependencies and its dependents in order of name, which is the order for taking their locks.
