@@ -14,6 +14,7 @@ type observation struct {
 	mark            Mark
 	began           time.Time
 	ended           time.Duration // in uptime
+	took            time.Duration
 	probes          map[netip.Addr]Probe
 	verdict, before verdict // of this round, and of the one before
 	split           *split  // the evidence for the verdict divided
@@ -250,8 +251,11 @@ func (r *Roster) reportHealth(s *seat, now time.Time) {
 
 // outOfTime reports whether the member has been down for as long as its seat is kept. The gate's dead has the last word.
 func (r *Roster) outOfTime(s *seat) bool {
-	return s.watch.health == down && !r.leads(s) && s.watch.downFor >= r.gracePeriod(s)
+	return s.watch.health == down && !r.leads(s) && r.downTime(s) >= r.gracePeriod(s)
 }
+
+// downTime leaves out the last round's own length: muster may have been held up just after its probe, while the member came back.
+func (r *Roster) downTime(s *seat) time.Duration { return max(0, s.watch.downFor-r.observed.took) }
 
 func (r *Roster) gracePeriod(s *seat) time.Duration {
 	replaceAfter, joinTimeout := time.Duration(r.spec.ReplaceAfter), time.Duration(r.spec.JoinTimeout)

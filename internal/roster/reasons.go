@@ -43,7 +43,7 @@ func (r *Roster) downReason(s *seat) string {
 	case s.awaitsReplacement():
 		return s.Name + " is down, and is being replaced"
 	default:
-		return fmt.Sprintf("%s has been down for %s; it keeps its seat for %s (replace_after)", s.Name, s.watch.downFor.Truncate(time.Second), r.spec.ReplaceAfter)
+		return fmt.Sprintf("%s has been down for %s; it keeps its seat for %s (replace_after)", s.Name, r.downTime(s).Truncate(time.Second), r.spec.ReplaceAfter)
 	}
 }
 

@@ -152,7 +152,7 @@ func (r *Roster) Step(round Round, probes map[netip.Addr]Probe, now time.Time) *
 	defer r.findOpenings()
 	var elapsed time.Duration
 	last := r.observed
-	r.observed = observation{mark: round.mark, began: round.began, ended: r.uptime.at(now), before: last.verdict, lasting: last.lasting}
+	r.observed = observation{mark: round.mark, began: round.began, ended: r.uptime.at(now), took: max(0, now.Sub(round.began)), before: last.verdict, lasting: last.lasting}
 	if last.mark > 0 {
 		elapsed = r.observed.ended - last.ended
 	}

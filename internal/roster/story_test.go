@@ -53,6 +53,7 @@ type story struct {
 	shown          int64
 	crashed, quiet bool
 	scripts        map[string]*scripts // by machine
+	stall          time.Duration       // between the next round's probes and its step
 	dns            map[string][]netip.Addr
 	out            strings.Builder
 
@@ -131,6 +132,7 @@ func (s *story) round() bool {
 	if senders := s.roster.SendersRound(); senders.Spec != nil {
 		s.roster.SawSenders(s.etcd.probe(senders))
 	}
+	s.now, s.stall = s.now.Add(s.stall), 0
 	action := s.roster.Step(round, s.etcd.probe(round), s.now)
 	testenv.Must(s.t, s.roster.CheckInvariants())
 	if action == nil {
@@ -435,6 +437,11 @@ func (s *story) worldCommand(command string) bool {
 		for second := 1; command == "watch" && second <= int(d/time.Second); second++ {
 			s.pass(second)
 		}
+	case "stall":
+		d, err := time.ParseDuration(s.words[0])
+		testenv.Must(s.t, err)
+		s.stall = d
+		s.round()
 	case "back-up":
 		s.commit()
 		s.backup = maps.Clone(s.stored)
