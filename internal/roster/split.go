@@ -59,7 +59,9 @@ func (r *Roster) droppedMajority(witness account) (dropped []*seat) {
 		// A founder has no ID before its first list. A learner that is dropped may have been promoted since the last.
 		gone := e.seat != nil && e.id != "" && !witness.lists(e.id)
 		if gone {
-			dropped, explained = append(dropped, e.seat), explained && r.mayYetApply(e.seat.Member, Remove)
+			// One that no list has had yet is missing for that reason.
+			m := e.seat.Member
+			dropped, explained = append(dropped, e.seat), explained && (m.Awaited || r.mayYetApply(m, Remove))
 		}
 		if gone || e.voter {
 			voters++

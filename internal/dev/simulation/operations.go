@@ -136,8 +136,8 @@ func (w *world) recoverInCalm() bool {
 	case w.ledger.head.salvaging() && waited > 3*time.Minute:
 		// A survivor has its order, and is gone.
 		fallthrough
-	case w.ledger.head.operating() && w.plot.byHand && waited > 5*time.Minute:
-		// A member that was moved by hand may check in from another machine than its seat's.
+	case w.ledger.head.operating() && (w.plot.byHand || w.forgot) && waited > 5*time.Minute:
+		// A member that was moved by hand, or that an old backup takes for a founder, may check in from another machine than its seat's.
 		w.command("cancel", func(p *process, c *steward.Cluster) error { return c.Cancel(p.life, "") })
 	case w.ledger.head.salvaging():
 	case w.plot.recoveries && waited < 2*time.Minute && !w.upset() && w.ledger.head.Formation.QuorumSeen && w.model.hopeless():
