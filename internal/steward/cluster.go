@@ -163,7 +163,7 @@ func (c *Cluster) runRules(rules func(*roster.Roster, time.Time) error) (awaited
 		c.next = &batch{done: make(chan struct{})}
 		if c.writing == nil {
 			if c.failure != nil && !c.erasing {
-				// The commit that failed may land yet. Both now write the head and the next event, so only one of them can.
+				// The commit that failed may land yet. It wrote the head or the next event, and this one writes both, so only one of them can.
 				c.roster.Touch()
 				c.roster.Note("store", "the store takes commits again", now)
 			}
@@ -204,6 +204,9 @@ func (c *Cluster) write() {
 			return
 		}
 		inForce, events := c.roster.Spec(), c.roster.TakeEvents()
+		if len(events) == 0 && !c.erasing {
+			c.roster.Touch() // should this commit fail and land late, it must share a key with the one that follows
+		}
 		writes := c.takeWrites()
 
 		c.mu.Unlock()

@@ -37,6 +37,7 @@ type faulty struct {
 
 	mu      sync.Mutex
 	entries []store.Entry
+	written []string // the keys of every commit
 }
 
 func openFaulty(t *testing.T) *faulty {
@@ -84,6 +85,7 @@ func (f *faulty) Commit(_ context.Context, writes []store.Write) (uint64, error)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, write := range writes {
+		f.written = append(f.written, write.Key)
 		f.entries = slices.DeleteFunc(f.entries, func(e store.Entry) bool { return e.Key == write.Key })
 		if write.Value != nil {
 			f.entries = append(f.entries, store.Entry(write))
@@ -224,6 +226,32 @@ func TestTheCommitAfterAFailureFencesTheOneThatFailed(t *testing.T) {
 			return slices.ContainsFunc(late, func(made store.Entry) bool { return made.Key == e.Key })
 		}) {
 			t.Error("every key that the late commit makes is still free, so it can land unnoticed")
+		}
+	})
+}
+
+func TestAFailedCommitWithNoEventIsFencedToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := openFaulty(t)
+		keysWrittenBy := func(step func()) []string {
+			f.mu.Lock()
+			f.written = nil
+			f.mu.Unlock()
+			step()
+			f.mu.Lock()
+			defer f.mu.Unlock()
+			return f.written
+		}
+		time.Sleep(2 * time.Second)
+		f.ambiguous.Store(true)
+		failed := keysWrittenBy(func() {
+			address := netip.MustParseAddr("10.0.0.1")
+			_, _, _ = f.cluster.CheckIn(t.Context(), roster.Request{Source: address, Address: address, BootToken: "another"})
+		})
+		f.ambiguous.Store(false)
+		next := keysWrittenBy(func() { time.Sleep(10 * time.Second) })
+		if !slices.ContainsFunc(failed, func(key string) bool { return slices.Contains(next, key) }) {
+			t.Errorf("the commit of %q can still land after that of %q", failed, next)
 		}
 	})
 }
