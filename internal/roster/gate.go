@@ -91,13 +91,19 @@ func (r *Roster) mayRunBeside(version string) *Refusal {
 // mayPromote decides whether a learner may become a voter.
 func (r *Roster) mayPromote(s *seat) *Refusal {
 	t := r.tally()
+	holderMayStopIt := s.Lease != nil && s.Order == nil && s.holdsLeasedMachine()
 	switch {
 	case !s.up():
 		// etcd would promote a learner that caught up and then died, so it must have answered in this very round.
 		return notYet("%s has been added, and does not answer yet", s.Name)
-	case t.voters() > 1 && t.marginIfDown(s.Member.MemberID) < 1:
-		// No probe shows that a learner reaches the leader, and waiting costs no margin. A second voter is always needed, though.
-		return notYet("%s is not promoted while quorum would depend on it: %s", s.Name, r.weakness(t, s))
+	case (t.voters() > 1 || holderMayStopIt) && t.marginIfDown(s.Member.MemberID) < 1:
+		// No probe shows that a learner reaches the leader, and waiting costs no margin. A second voter is always needed, though:
+		// it waits only for the end of a lease that was taken on its machine before that joined anew.
+		why := r.weakness(t, s)
+		if holderMayStopIt {
+			why = "its machine has a lease, and may be taken down"
+		}
+		return notYet("%s is not promoted while quorum would depend on it: %s", s.Name, why)
 	default:
 		return nil
 	}
