@@ -25,6 +25,10 @@ type realTime struct{ sync.WaitGroup }
 func (*realTime) Now() time.Time { return time.Now() }
 
 func (*realTime) Pause(ctx context.Context, d time.Duration, early <-chan struct{}) {
+	// Under testing/synctest, timers that are due when made crash the race detector if two goroutines make them at once: go.dev/issue/78156.
+	if d <= 0 {
+		return
+	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
