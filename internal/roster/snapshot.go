@@ -63,16 +63,18 @@ func (r *Roster) SnapshotDue(now time.Time) bool {
 	return every > 0 && r.formed() && now.Sub(r.head.LastSnapshot) >= every
 }
 
-// NoteSnapshot records a snapshot that is verified and on disk. It is no event: a schedule would push the history out.
-// It returns the time of the formation's first. Retention spares older ones, which may be all that is left of an earlier life's data.
-func (r *Roster) NoteSnapshot(taken time.Time) (first time.Time) {
-	f := &r.head.Formation
-	if f.FirstSnapshot.IsZero() {
-		f.FirstSnapshot = taken
+// BeginSnapshot records when the formation's first began. Its end would not do: another snapshot or a reset may overtake a slow one.
+func (r *Roster) BeginSnapshot(now time.Time) {
+	if f := &r.head.Formation; f.FirstSnapshot.IsZero() {
+		f.FirstSnapshot = now.Truncate(time.Millisecond) // as in a snapshot's ID
+		r.dirty[headKey] = true
 	}
+}
+
+// NoteSnapshot records a snapshot that is verified and on disk. It is no event: a schedule would push the history out.
+func (r *Roster) NoteSnapshot(taken time.Time) {
 	r.head.LastSnapshot, r.snapshotFailure = taken, ""
 	r.dirty[headKey] = true
-	return f.FirstSnapshot
 }
 
 // NoteSnapshotFailure records why there is no new snapshot.
@@ -81,7 +83,8 @@ func (r *Roster) NoteSnapshotFailure(cause string, now time.Time) {
 	r.emitOnce(now, "snapshot-failed", "", "a snapshot failed: %s", cause)
 }
 
-// FirstSnapshot returns what NoteSnapshot does. Before the formation's first snapshot it is now, so that retention spares all.
+// FirstSnapshot returns when the formation's first began, or now if none has.
+// Retention spares older ones, which may be all that is left of an earlier formation's data.
 func (r *Roster) FirstSnapshot(now time.Time) time.Time {
 	return cmp.Or(r.head.Formation.FirstSnapshot, now)
 }

@@ -3,6 +3,7 @@ package steward_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/kind/driver"
 	"github.com/muster-boot/muster/internal/roster"
+	"github.com/muster-boot/muster/internal/snapshot"
 	"github.com/muster-boot/muster/internal/spec"
 	"github.com/muster-boot/muster/internal/steward"
 	"github.com/muster-boot/muster/store"
@@ -33,7 +35,8 @@ type faulty struct {
 	delay     atomic.Int64 // of each commit
 	commits   atomic.Int64
 	calls     atomic.Int64
-	hanging   atomic.Bool // calls do not return
+	hanging   atomic.Bool  // calls do not return
+	formation atomic.Int64 // its probes give each another cluster ID
 
 	mu      sync.Mutex
 	entries []store.Entry
@@ -47,6 +50,7 @@ func openFaulty(t *testing.T) *faulty {
 	testenv.Must(t, err)
 	f.steward, err = steward.Open(t.Context(), steward.Options{
 		Store:     f,
+		Snapshots: &snapshot.Folder{Path: t.TempDir()},
 		NewDriver: func(spec.Kind) driver.Driver { return f },
 		World:     roster.World{Token: func() string { return "token" }, Vet: func(*spec.Spec, roster.Facts) error { return nil }},
 		Confirm: func(context.Context) error {
@@ -97,11 +101,11 @@ func (f *faulty) Commit(_ context.Context, writes []store.Write) (uint64, error)
 	return 1, nil
 }
 
-func (*faulty) Probe(_ context.Context, round roster.Round) map[netip.Addr]roster.Probe {
+func (f *faulty) Probe(_ context.Context, round roster.Round) map[netip.Addr]roster.Probe {
 	probes := map[netip.Addr]roster.Probe{}
 	for _, address := range round.Addresses {
 		probes[address] = roster.Probe{
-			Answers: true, Serves: true, ClusterID: "c", MemberID: "m", LeaderID: "m",
+			Answers: true, Serves: true, ClusterID: fmt.Sprint("c", f.formation.Load()), MemberID: "m", LeaderID: "m",
 			Members: []roster.Listed{{ID: "m", PeerURLs: []string{round.Spec.PeerURL(address)}, Started: true}},
 		}
 	}

@@ -88,8 +88,12 @@ func (c *Cluster) TakeSnapshot(ctx context.Context, member string) (snapshot.Inf
 
 func (c *Cluster) takeSnapshot(ctx context.Context, member string, origin snapshot.Origin) (info snapshot.Info, err error) {
 	var from roster.Source
+	var began time.Time
 	err = c.hold(ctx, 0, func(r *roster.Roster, mark roster.Mark, now time.Time) (no *roster.Refusal) {
-		if from, no = r.SnapshotSource(member, mark, now); no != nil && !no.NeedsRound && origin == snapshot.Scheduled {
+		if from, no = r.SnapshotSource(member, mark, now); no == nil {
+			began = now
+			r.BeginSnapshot(now)
+		} else if !no.NeedsRound && origin == snapshot.Scheduled {
 			r.NoteSnapshotFailure(no.Reason, now)
 		}
 		return no
@@ -97,7 +101,7 @@ func (c *Cluster) takeSnapshot(ctx context.Context, member string, origin snapsh
 	if err != nil {
 		return info, err
 	}
-	info, err = c.steward.Snapshots.Save(from.Spec, origin, c.steward.Scheduler.Now(), func(w io.Writer) error {
+	info, err = c.steward.Snapshots.Save(from.Spec, origin, began, func(w io.Writer) error {
 		return withIdleTimeout(ctx, w, func(ctx context.Context, w io.Writer) error {
 			return transfer(ctx, c, func(ctx context.Context, d driver.Snapshotter) error { return d.Snapshot(ctx, from, w) })
 		})
@@ -110,7 +114,11 @@ func (c *Cluster) takeSnapshot(ctx context.Context, member string, origin snapsh
 		return info, fmt.Errorf("%w %s", ErrSnapshot, cause)
 	}
 	var first time.Time
-	if err = c.declared(func(r *roster.Roster, _ time.Time) { first = r.NoteSnapshot(info.Time) }); err == nil {
+	err = c.declared(func(r *roster.Roster, now time.Time) {
+		r.NoteSnapshot(info.Time)
+		first = r.FirstSnapshot(now)
+	})
+	if err == nil {
 		c.prune(info, first)
 	}
 	return info, err
