@@ -86,10 +86,7 @@ func TestConsulIsFoundedGrownAndReplaced(t *testing.T) {
 
 	s.step("a member that leaves by hand comes back as a newcomer")
 	// A check-in meanwhile would stop Consul, which is then no member, before it has answered the command.
-	members[1].run("systemctl stop muster-checkin.timer")
-	members[1].await("systemctl show --value --property ActiveState muster-checkin.service", "inactive")
-	members[1].run(consulCLI + "leave")
-	members[1].run("systemctl start muster-checkin.timer")
+	members[1].runBetweenCheckIns(consulCLI + "leave")
 	members[1].awaitConsole("the old data is kept in /var/lib/consul/member.")
 	s.awaitConsul(members...)
 

@@ -132,6 +132,16 @@ func (g *guest) await(command, want string) {
 	})
 }
 
+// runBetweenCheckIns is run, with the timer stopped and no check-in under way.
+func (g *guest) runBetweenCheckIns(command string) string {
+	g.t.Helper()
+	g.run("systemctl stop muster-checkin.timer")
+	g.await("systemctl show --value --property ActiveState muster-checkin.service", "inactive")
+	printed := g.run(command)
+	g.run("systemctl start muster-checkin.timer")
+	return printed
+}
+
 // printed reports whether the console has shown text since the guest was last switched on.
 func (g *guest) printed(text string) bool {
 	return strings.Contains(g.console.String(), text)

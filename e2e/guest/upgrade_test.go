@@ -69,9 +69,6 @@ func TestGuestsOfTheLastReleaseOutliveAnUpgrade(t *testing.T) {
 func (g *guest) checkInIsOK() {
 	g.t.Helper()
 	// The timer's run would share a file with this one.
-	g.run("systemctl stop muster-checkin.timer")
-	g.await("systemctl show --value --property ActiveState muster-checkin.service", "inactive")
-	answer := g.run(`. /opt/muster/checkin; printf '%s\n' "$status $reply" | sed -n 1p`)
-	g.run("systemctl start muster-checkin.timer")
+	answer := g.runBetweenCheckIns(`. /opt/muster/checkin; printf '%s\n' "$status $reply" | sed -n 1p`)
 	testenv.Equal(g.t, "the answer to the check-in of "+g.id, strings.TrimSpace(answer), "200 ok")
 }

@@ -22,24 +22,6 @@ import (
 	"github.com/muster-boot/muster/internal/spec"
 )
 
-func withSum(data []byte) []byte {
-	sum := sha256.Sum256(data)
-	return slices.Concat(data, sum[:])
-}
-
-func database(t *testing.T, buckets ...string) []byte {
-	path := filepath.Join(t.TempDir(), "db")
-	db, err := bbolt.Open(path, 0o600, nil)
-	testenv.Must(t, err)
-	for _, name := range buckets {
-		testenv.Must(t, db.Update(func(tx *bbolt.Tx) error { _, err := tx.CreateBucket([]byte(name)); return err }))
-	}
-	testenv.Must(t, db.Close())
-	data, err := os.ReadFile(path)
-	testenv.Must(t, err)
-	return data
-}
-
 func archive(t *testing.T, state string) []byte {
 	var out bytes.Buffer
 	zipped := gzip.NewWriter(&out)
@@ -59,14 +41,14 @@ func from(data []byte) func(io.Writer) error {
 }
 
 func TestDamagedFilesLeaveNothing(t *testing.T) {
-	db := database(t, "key", "meta")
-	etcd, consul := withSum(db), archive(t, "state")
+	db := testenv.Database(t, "key", "meta")
+	etcd, consul := testenv.WithSum(db), archive(t, "state")
 	flipped := slices.Clone(etcd)
 	flipped[len(db)-1] ^= 1
 	for kind, files := range map[spec.Kind]map[string][]byte{
 		spec.Etcd: {
 			"empty": nil, "cut at a page": db[:2*os.Getpagesize()], "cut at a checksum's length": etcd[:len(etcd)-512], "a flipped bit": flipped, "another kind's": consul,
-			"another database": withSum(database(t, "other")), "no database": withSum(make([]byte, 32<<10)), "cut and summed again": withSum(db[:2*os.Getpagesize()]),
+			"another database": testenv.WithSum(testenv.Database(t, "other")), "no database": testenv.WithSum(make([]byte, 32<<10)), "cut and summed again": testenv.WithSum(db[:2*os.Getpagesize()]),
 		},
 		spec.Consul: {"empty": nil, "cut by a byte": consul[:len(consul)-1], "cut in half": consul[:len(consul)/2], "other state": archive(t, "other"), "another kind's": etcd},
 	} {
@@ -113,7 +95,7 @@ func TestRetentionCountsEachOriginAndSparesARestore(t *testing.T) {
 // Each of these has a right checksum, and kills a process that has bbolt check it or open it for writing.
 func TestDamagedPagesAreRefusedAndTheProcessLives(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "db")
-	testenv.Must(t, os.WriteFile(path, database(t, "key", "meta"), 0o600))
+	testenv.Must(t, os.WriteFile(path, testenv.Database(t, "key", "meta"), 0o600))
 	db, err := bbolt.Open(path, 0o600, nil)
 	testenv.Must(t, err)
 	testenv.Must(t, db.Update(func(tx *bbolt.Tx) (err error) {
@@ -139,11 +121,11 @@ func TestDamagedPagesAreRefusedAndTheProcessLives(t *testing.T) {
 	} {
 		damaged := slices.Clone(whole)
 		damage(damaged[branch*uint64(os.Getpagesize()):])
-		if _, err := folder.Save(s, snapshot.Uploaded, time.Now(), from(withSum(damaged))); !errors.Is(err, snapshot.ErrDamaged) {
+		if _, err := folder.Save(s, snapshot.Uploaded, time.Now(), from(testenv.WithSum(damaged))); !errors.Is(err, snapshot.ErrDamaged) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	info, err := folder.Save(s, snapshot.Uploaded, time.Now(), from(withSum(whole)))
+	info, err := folder.Save(s, snapshot.Uploaded, time.Now(), from(testenv.WithSum(whole)))
 	testenv.Must(t, err)
 	_, err = folder.Prepare(t.Context(), s, info.ID, time.Now())
 	testenv.Must(t, err)

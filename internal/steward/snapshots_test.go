@@ -2,15 +2,11 @@ package steward_test
 
 import (
 	"context"
-	"crypto/sha256"
 	"io"
-	"path/filepath"
 	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"go.etcd.io/bbolt"
 
 	"github.com/muster-boot/muster/internal/dev/testenv"
 	"github.com/muster-boot/muster/internal/roster"
@@ -22,21 +18,7 @@ func (f *faulty) Snapshot(_ context.Context, _ roster.Source, w io.Writer) error
 	if f.hanging.Load() {
 		time.Sleep(time.Minute)
 	}
-	db, err := bbolt.Open(filepath.Join(f.t.TempDir(), "db"), 0o600, nil)
-	if err != nil {
-		return err
-	}
-	defer db.Close()
-	for _, name := range []string{"key", "meta"} {
-		if err := db.Update(func(tx *bbolt.Tx) error { _, err := tx.CreateBucket([]byte(name)); return err }); err != nil {
-			return err
-		}
-	}
-	sum := sha256.New()
-	if err := db.View(func(tx *bbolt.Tx) error { _, err := tx.WriteTo(io.MultiWriter(w, sum)); return err }); err != nil {
-		return err
-	}
-	_, err = w.Write(sum.Sum(nil))
+	_, err := w.Write(testenv.WithSum(testenv.Database(f.t, "key", "meta")))
 	return err
 }
 
